@@ -142,3 +142,15 @@ def test_a_far_origin_does_not_matter_when_the_constant_is_an_alias(origin, mode
         near, far = (sim.fit(sim.Dissimilarities(shift + values), unique) for shift in (0, origin))
         assert far.convergence.converged
         assert far.statistics.rss == pytest.approx(near.statistics.rss, rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", [sim.Dissimilarities, sim.Similarities])
+@pytest.mark.parametrize("origin", [-1e5, -20, 3, 20, 30, 1e3])
+def test_weights_keep_their_digits_at_any_origin(kind, origin):
+    rng = np.random.default_rng(4)
+    bits, weights = rng.random((30, 5)) < 0.5, rng.uniform(0.5, 1, 5)
+    exact = origin + kind.sign * ((bits[:, None] ^ bits) @ weights)
+    np.fill_diagonal(exact, np.nan)
+    fit = sim.fit(kind(exact), sim.FeatureNetwork(sim.Features(bits)))
+    assert fit.estimates == pytest.approx(weights, abs=1e-10)
+    assert fit.constant == pytest.approx(origin, abs=1e-9)

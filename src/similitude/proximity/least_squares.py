@@ -13,6 +13,8 @@ from similitude.discovery.objective import Fold, Kernel, Objective, Slope, Solut
 from similitude.solvers.gram import feature_distances, gram_matrix, pair_sums, with_constant
 from similitude.solvers.nonnegative import solve_nonnegative
 
+_LEAST_SPREAD = 1e-3  # half the variance over the squared mean, below which ratings count as far from 0
+
 
 class LeastSquares(Objective):
     """Half the weighted residual sum of squares, on the scale of dissimilarity: similarities change sign.
@@ -31,25 +33,29 @@ class LeastSquares(Objective):
         values, weights = data.pairs.values, data.pairs.weights
         self.pair_weights = weights
         self.total_weight = float(self.observations if weights is None else weights.sum() / 2)
-        # Working about the mean keeps the digits of ratings that lie far from 0.
-        mean = 0.0
-        if constant and self.total_weight:
-            mean = float(values.sum() if weights is None else np.vdot(weights, values)) / (2 * self.total_weight)
-        self._origin = data.sign * mean
-        self._target = values - mean if data.sign > 0 else mean - values
-        np.fill_diagonal(self._target, 0.0)
-        self._weighted = self._target if weights is None else weights * self._target
-        self._featureless = float(np.vdot(self._weighted, self._target)) / 4
-        if self._featureless <= 1e-28 * self.total_weight * mean**2:  # equal ratings, and a rounded mean
-            self._target[:] = self._weighted[:] = self._featureless = 0.0
-        # Not quite 0 about a rounded mean, which matters where some features add up to the constant.
-        self._sum = float(self._weighted.sum()) / 2 if constant else 0.0
+        self._take(values, 0.0)
+        # The fit works about the mean, which it takes out of the sums. Far from 0 that would lose digits.
+        if self._featureless < _LEAST_SPREAD * self.total_weight * self._mean**2:
+            moved = values - self._mean
+            np.fill_diagonal(moved, 0.0)
+            self._take(moved, self._mean)
+            if self._featureless <= 1e-28 * self.total_weight * self._offset**2:  # equal ratings, and a rounded mean
+                self._take(np.zeros_like(moved), self._offset + self._mean)
+
+    def _take(self, table: Floats, offset: float) -> None:
+        """Work on `table`, which is the data less `offset`."""
+        self._table, self._offset = table, offset
+        self._weighted = table if self.pair_weights is None else self.pair_weights * table
+        total = float(self._weighted.sum()) / 2 if self.constant else 0.0
+        self._mean = total / self.total_weight if self.total_weight else 0.0
+        self._featureless = float(np.vdot(self._weighted, table)) / 4 - self._mean * total / 2
 
     def solve(
         self, bits: Bools, common: Bools, *, costs: Floats | None = None, start: Solution | None = None
     ) -> Solution:
         gram = self.gram(bits, common)
-        right = np.concatenate([[self._sum], pair_sums(self._weighted, bits, common)])
+        right = np.zeros(len(gram))
+        right[1:] = self.data.sign * (pair_sums(self._weighted, bits, common) - self._mean * gram[0, 1:])
         charged = right.copy()
         if costs is not None:
             charged[1:] -= costs
@@ -62,7 +68,8 @@ class LeastSquares(Objective):
         # An exact fit leaves rounding error where a weight should be 0.
         x[1:][x[1:] ** 2 * gram.diagonal()[1:] < 1e-22 * self._featureless] = 0.0
         loss = max(self._featureless + float(x @ (0.5 * (gram @ x) - right)), 0.0)
-        return Solution(bits, common, x[1:], self._origin + float(x[0]), None, loss, found.converged)
+        constant = self.data.sign * (self._offset + self._mean) + float(x[0])
+        return Solution(bits, common, x[1:], constant, None, loss, found.converged)
 
     def gram(self, bits: Bools, common: Bools) -> Floats:
         """The Gram matrix of the constant (a column of zeros if there is none) and the features."""
@@ -124,8 +131,7 @@ class LeastSquares(Objective):
         return max(1e-11 * self._featureless, float(np.finfo(float).tiny))
 
     def _residuals(self, solution: Solution) -> Floats:
-        used = solution.weights > 0
-        fitted = feature_distances(
-            solution.bits[:, used], solution.common[used], solution.weights[used], solution.constant - self._origin
-        )
-        return np.subtract(self._target, fitted, out=fitted)
+        used, sign = solution.weights > 0, self.data.sign
+        weights, constant = sign * solution.weights[used], sign * solution.constant - self._offset
+        fitted = feature_distances(solution.bits[:, used], solution.common[used], weights, constant)
+        return np.subtract(*(self._table, fitted)[::sign], out=fitted)

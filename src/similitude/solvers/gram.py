@@ -89,15 +89,15 @@ def _weighted_gram(bits: Bools, common: Bools, pair_weights: Floats) -> Floats:
         within[feature, others] = within[others, feature] = sums
     gram = _assemble(common, linear, members.T @ (members * reach), within)
     # Differences of large sums leave rounding error where a feature touches no observed pair.
-    gram[np.abs(gram) <= 1e-14 * linear] = 0.0
-    return 0.5 * (gram + gram.T)
+    gram[np.abs(gram) <= 1e-14 * np.maximum(linear, linear.T)] = 0.0
+    return gram
 
 
 def _assemble(common: Bools, linear: Floats, mixed: Floats, within: Floats) -> Floats:
     """Every column is a·(e_i + e_j) + b·e_i·e_j, so its products come from the three products of those two terms."""
     a, b = np.where(common, 0.0, 1.0), np.where(common, -1.0, -2.0)
-    cross = np.outer(a, b) * mixed
-    return np.outer(a, a) * linear + cross + cross.T + np.outer(b, b) * within
+    half = a[:, None] * (0.5 * a * linear + b * mixed) + (0.5 * b[:, None] * b) * within
+    return half + half.T
 
 
 def _listed_gram(bits: Bools, common: Bools, first: Ints, second: Ints, weights: Floats) -> Floats:
