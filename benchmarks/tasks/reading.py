@@ -32,22 +32,17 @@ def trial_log(rng: np.random.Generator, folder: Path, *, words: bool) -> Path:
     return path
 
 
-def read_csv(threads, path):
-    """From 3.1 pandas parses a large file on several threads, which OMP_NUM_THREADS does not limit."""
-    with pd.option_context("mode.max_threads", threads):
-        return len(pd.read_csv(path))
-
-
+# Both sides parse on every core, which OMP_NUM_THREADS does not limit.
 TASKS = [
     Task(
         name=f"Read ten million trials from CSV, {description}",
         make=partial(trial_log, words=description == "named classes"),
         ours=lambda path: int(sim.Confusions.read(path).totals.sum()),
         our_loss=lambda _, trials: abs(TRIALS - trials),
-        peer_name="pandas.read_csv" + " on two threads" * (threads == 2),
-        peer=partial(read_csv, threads),
+        peer_name="pandas.read_csv",
+        peer=lambda path: len(pd.read_csv(path)),
         peer_loss=lambda _, trials: abs(TRIALS - trials),
-        ratio=0.5 if threads == 1 else None,
+        ratio=0.5,
     )
-    for description, threads in (("named classes", 1), ("numbered classes", 1), ("numbered classes", 2))
+    for description in ("named classes", "numbered classes")
 ]

@@ -272,3 +272,12 @@ def test_a_selection_keeps_the_order_given(grouped):
 def test_like_notes_become_one():
     tables = [Confusions(COUNTS).noting(f"Set aside {n} row{'s' * (n > 1)}: 'Rater {n}'.") for n in (1, 2, 3)]
     assert Confusions.stack(tables).notes == ("Each table (as here for '1'): Set aside 1 row: 'Rater 1'.",)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_long_log_is_tallied_whole(weighted):
+    rng = np.random.default_rng(8)
+    stimulus, response, count = rng.integers(5, size=(3, 150_001))
+    expected = np.zeros((5, 5))
+    np.add.at(expected, (stimulus, response), count if weighted else 1)
+    assert np.array_equal(Confusions.from_trials(stimulus, response, count=count if weighted else None).array, expected)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ from similitude.data.tables import is_sparse, label_sides, numeric
 from similitude.errors import DataError
 
 NO_RESPONSE = "(no response)"
+_ROWS_IN_CACHE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +81,25 @@ def pooled(cells: Cells) -> Cells:
         sums = pd.Series(cells.count).groupby(list(codes.values())).sum()
         columns: Any = [sums.index.get_level_values(level).to_numpy(np.intp) for level in range(len(codes))]
         return take(Cells(count=sums.to_numpy(), **dict(zip(codes, columns, strict=True))), sums.to_numpy() > 0)
-    key = cells.stimulus.astype(np.intp)
-    for column, size in list(zip(codes.values(), shape, strict=True))[1:]:
-        key *= size
-        key += column
-    keys = None
-    if math.prod(shape) > 4 * len(key):
-        keys, key = np.unique(key, return_inverse=True)
+    size, rows = math.prod(shape), len(cells.count)
     # Single trials, given as one broadcast 1, need no weights.
-    totals = np.bincount(key, None if cells.count.strides == (0,) and cells.count[:1].sum() == 1 else cells.count)
+    single = cells.count.strides == (0,) and cells.count[:1].sum() == 1
+
+    def key(part: slice) -> Ints:
+        joined = cells.stimulus[part].astype(np.intp)
+        for column, levels in list(zip(codes.values(), shape, strict=True))[1:]:
+            joined *= levels
+            joined += column[part]
+        return joined
+
+    keys = None
+    if size > 4 * rows:
+        keys, inverse = np.unique(key(slice(None)), return_inverse=True)
+        totals = np.bincount(inverse, None if single else cells.count)
+    else:
+        step = max(_ROWS_IN_CACHE, 4 * size)
+        parts = (slice(begin, begin + step) for begin in range(0, rows, step))
+        totals = reduce(np.add, (np.bincount(key(p), None if single else cells.count[p], size) for p in parts))
     used = np.flatnonzero(totals)
     columns = np.unravel_index(used if keys is None else keys[used], shape)
     columns = [np.ascontiguousarray(column) for column in columns]

@@ -5,26 +5,19 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from similitude.arrays import Ints
-from similitude.data import limits
-from similitude.data.groups import union
-from similitude.data.labels import natural_order
 from similitude.errors import DataError
+from similitude.io.bulk import read_columns
 from similitude.io.formulas import unguarded
 from similitude.io.grid import HEAD, Grid
 from similitude.io.numbers import TEXT, parse
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_WIDTH = 400
-_CHUNK_BYTES = 2**24
-_USUAL_LABELS = 2**12
 
 
 def delimited_grid(path: Path, encoding: str, lines: list[str], separator: str | None) -> Grid:
@@ -107,61 +100,7 @@ def _bulk(
     width: int,
     wanted: Mapping[int, str | None],
 ) -> pd.DataFrame:
-    """Columns through pandas' tokenizer as fixed-width bytes: its categories would make one label of 01 and 1."""
-    sizes = dict.fromkeys(wanted, 8)
-    while True:
-        parts: dict[int, list[tuple[Ints, list[str]]]] = {column: [] for column in wanted}
-        with path.open(encoding=encoding) as file:
-            # The rows above are counted as they were when the header was found; `skiprows` counts otherwise.
-            deque(islice(file if separator == " " else _reader(file, separator), skip), maxlen=0)
-            # Every column is parsed, the unwanted ones to one byte: with `usecols`, overlong rows would get through.
-            chunks = pd.read_csv(
-                file,
-                sep=r"\s+" if separator == " " else separator,
-                skipinitialspace=True,
-                header=None,
-                names=range(width),
-                index_col=False,
-                nrows=count,
-                skip_blank_lines=False,
-                na_filter=False,
-                low_memory=False,
-                dtype={column: f"S{sizes.get(column, 1)}" for column in range(width)},
-                chunksize=max(1, _CHUNK_BYTES // (sum(sizes.values()) + 16 * width)),
-            )
-            for chunk in chunks:
-                cells = {column: np.ascontiguousarray(chunk[column], dtype=f"S{sizes[column]}") for column in wanted}
-                full = [j for j in wanted if cells[j].view(np.uint8)[sizes[j] - 1 :: sizes[j]].any()]
-                if full:
-                    sizes |= {column: 2 * sizes[column] if not parts[column] else 4 * sizes[column] for column in full}
-                    break
-                for column, what in wanted.items():
-                    parts[column].append(_coded(cells[column], what))
-            else:
-                return pd.DataFrame({j: _joined(parts[j], bool(wanted[j])) for j in wanted}, copy=False)
-
-
-def _joined(parts: list[tuple[Ints, list[str]]], classes: bool) -> pd.Categorical:
-    """One column from its chunks. Classes put in their final order here are not coded a second time."""
-    found = union(names for _, names in parts)
-    order = sorted(found, key=natural_order) if classes else found
-    place = {name: index for index, name in enumerate(order)}
-    narrow = np.min_scalar_type(-len(order) - 1)
-    pieces = [np.array([place[name] for name in names], dtype=narrow).take(codes) for codes, names in parts]
-    return pd.Categorical.from_codes(np.concatenate(pieces), categories=pd.Index(order, dtype=object), validate=False)
-
-
-def _coded(cells: np.ndarray, what: str | None) -> tuple[Ints, list[str]]:
-    """Code byte strings eight bytes at a time, with no Python object for a row."""
-    found: Any
-    first, *rest = cells.view(np.uint64).reshape(len(cells), -1).T
-    codes, found = pd.factorize(first, size_hint=_USUAL_LABELS)
-    words = found[:, None]
-    for word in takewhile(np.any, rest):
-        more, others = pd.factorize(word, size_hint=_USUAL_LABELS)
-        codes, found = pd.factorize(np.asarray(codes * len(others) + more), size_hint=_USUAL_LABELS)
-        words = np.column_stack([words[found // len(others)], others[found % len(others)]])
-    if what:
-        limits.require_at_most(len(words), limits.CLASSES, what)
-    names = [unguarded(cell.decode()) for cell in words.view(f"S{8 * words.shape[1]}").ravel().tolist()]
-    return codes.astype(np.min_scalar_type(len(names))), names
+    with path.open(encoding=encoding) as file:
+        # The rows above are counted as they were when the header was found; pandas' `skiprows` counts otherwise.
+        deque(islice(file if separator == " " else _reader(file, separator), skip), maxlen=0)
+        return read_columns(file, separator, skip, count, width, wanted)

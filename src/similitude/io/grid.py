@@ -1,6 +1,5 @@
 """The grid of cells that a text file or a sheet becomes, whatever its format."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -148,12 +147,7 @@ class Grid:
         """
         count = None if self.bottom is None else self.bottom - skip
         if self.bulk:
-            try:
-                frame = self.bulk(skip, count, width, wanted)
-            except pd.errors.ParserError as error:
-                cause = str(error).rpartition("C error: ")[2].strip()
-                cause = re.sub(r"(line|row) (\d+)", lambda at: f"row {int(at[2]) + skip + (at[1] == 'row')}", cause)
-                raise DataError(f"{cause}. Check the quotes and separators there.") from None
+            frame = self.bulk(skip, count, width, wanted)
         else:
             records = list(islice(self.records(), skip, self.bottom))
             cells = {column: [row[column] if column < len(row) else "" for row in records] for column in wanted}
