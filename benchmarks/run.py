@@ -15,10 +15,12 @@ import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 from joblib.externals.loky import get_reusable_executor
 
 sys.path.insert(0, str(Path(__file__).parent))
@@ -27,6 +29,7 @@ from harness import Task, Timed
 
 REPEAT_SECONDS = 2.0
 MOST_REPEATS = 30
+MEMORY_SECONDS = 0.25
 
 
 def all_tasks() -> list[tuple[str, Task]]:
@@ -56,8 +59,16 @@ def measure(position: int, side: str, seed: int) -> tuple[float, float | None, f
 
 
 def in_fresh_process(*arguments):
+    """`measure`, with the memory of workers and commands added by sampling it."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, *arguments).result()
+        process = psutil.Process(pool.submit(os.getpid).result())
+        measuring, together = pool.submit(measure, *arguments), 0.0
+        while not wait([measuring], timeout=MEMORY_SECONDS).done:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                together = max(together, sum(member.memory_info().rss for member in family) / 2**20)
+        seconds, loss, largest = measuring.result()
+    return seconds, loss, max(largest, together)
 
 
 def duration(seconds: float) -> str:
