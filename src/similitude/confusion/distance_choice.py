@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -237,7 +237,8 @@ class DistanceChoice(Model[Confusions, DistanceChoiceFit]):
         from similitude.solvers.choice_space import ChoiceProblem
 
         bias = fixed_bias(self.bias, data.labels)
-        return ChoiceProblem(data.array, self.dims, metric_power(self.metric), bias, run.starts, run.rng())
+        spread = partial(run.map, label="Starts")
+        return ChoiceProblem(data.array, self.dims, metric_power(self.metric), bias, run.starts, run.rng(), spread)
 
     def _fit(self, data: Confusions, space: ChoiceSpace) -> DistanceChoiceFit:
         fit = DistanceChoiceFit(

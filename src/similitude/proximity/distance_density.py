@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -196,6 +196,7 @@ class DistanceDensity(Model[Proximities, DistanceDensityFit]):
             start=start,
             starts=run.starts,
             rng=run.rng(),
+            spread=partial(run.map, label="Starts"),
         )
         density = found.rows + found.columns
         level = float((density.min() if self.tied else density.mean()) if similar else 0)

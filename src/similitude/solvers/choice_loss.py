@@ -1,5 +1,6 @@
 """The likelihood of p_ij ∝ w_j exp(−h(d_ij)) as a loss of distances."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.special import softmax, xlogy
 
-from similitude.arrays import Floats, Ints
+from similitude.arrays import Floats
 from similitude.solvers.decay import Decay, SplineDecay, confused_shares
 from similitude.solvers.jit import compiled
 from similitude.solvers.landscape import SHARP, rounded
@@ -15,6 +16,10 @@ from similitude.solvers.pair_list import PairList
 
 _LEAST_BARRIER = 1e-7
 _WALL_HEIGHT, _WALL_WIDTH = 1e-6, 12.0
+# Products of similarities much smaller than exp(−500) would be subnormal numbers, which are slow.
+_FARTHEST = 500.0
+_LOG2_E = 1 / math.log(2)
+_SERIES = np.array([1 / math.factorial(term) for term in range(12, -1, -1)])
 
 
 @dataclass(frozen=True)
@@ -57,19 +62,18 @@ class ChoiceLoss:
         log_bias, rates = self.unpack(extras, blur)
         exponents, steepness = self.decay(distances, rates)
         together, rows, columns, constant = self._margins(blur)
-        slopes, by_bias = np.exp(-exponents), np.empty(log_bias.shape)
-        values = exponents @ together - log_bias @ columns
-        pairs = self.pairs
+        slopes, by_bias = np.empty(exponents.shape), np.empty(log_bias.shape)
+        values = exponents @ together - log_bias @ columns + constant
         _normalise(
-            np.exp(log_bias), pairs.first, pairs.second, together, rows, columns, constant, slopes, by_bias, values
+            exponents, np.exp(log_bias), together, rows, columns, np.empty((4, 2 * len(rows))), slopes, by_bias, values
         )
         if self._one_way:
             height, push = self._wall(log_bias)
             values += height.sum(axis=1)
             by_bias += push - push.mean(axis=1, keepdims=True)
         by_extras = by_bias if self.log_bias is None else by_bias[:, :0]
-        if self.decay.size:
-            by_rates = (slopes[:, None] @ self.decay.basis(distances))[:, 0]
+        if isinstance(self.decay, SplineDecay):
+            by_rates = self.decay.pull(distances, slopes)
             by_extras = np.hstack([by_extras, extras[:, -self.decay.size :] / rates * by_rates])
         if not isinstance(steepness, float):
             slopes *= steepness
@@ -188,36 +192,52 @@ def shepard_distances(counts: Floats) -> Floats:
 
 @compiled
 def _normalise(
+    exponents: Floats,
     bias: Floats,
-    first: Ints,
-    second: Ints,
     together: Floats,
     rows: Floats,
     columns: Floats,
-    saturated: float,
+    scratch: Floats,
     slopes: Floats,
     by_bias: Floats,
     values: Floats,
 ) -> None:
-    """Add the rows' normalising terms to `values`, and turn `slopes` from similarities into derivatives by h."""
-    shares = np.empty(len(rows))
+    """Add the rows' normalising terms to `values`, and fill in the derivatives by h and by ln w.
+
+    It runs along the wrapped diagonals of `PairList.complete`, with unsigned indices so that the loops vectorise.
+    """
+    size, count = len(rows), len(together)
+    weights, shares, own, others = scratch[0], scratch[1], scratch[2], scratch[3]
     for at in range(len(values)):
-        for row in range(len(rows)):
-            shares[row] = bias[at, row]
-        for pair in range(len(first)):
-            one, other = first[pair], second[pair]
-            shares[one] += slopes[at, pair] * bias[at, other]
-            shares[other] += slopes[at, pair] * bias[at, one]
-        total = saturated
-        for row in range(len(rows)):
-            total += rows[row] * np.log(shares[row]) if shares[row] > 1e-300 else np.inf
-            shares[row] = rows[row] / shares[row]
-            by_bias[at, row] = shares[row] * bias[at, row] - columns[row]
-        values[at] += total
-        for pair in range(len(first)):
-            one, other = first[pair], second[pair]
-            forth = slopes[at, pair] * shares[one] * bias[at, other]
-            back = slopes[at, pair] * shares[other] * bias[at, one]
-            by_bias[at, other] += forth
-            by_bias[at, one] += back
-            slopes[at, pair] = together[pair] - forth - back
+        cells = slopes[at]
+        # exp(−h) as 2ⁿ times a series, to full precision: a call to the library's would not vectorise.
+        for pair in range(count):
+            power = -_FARTHEST if exponents[at, pair] > _FARTHEST else -exponents[at, pair]
+            twos = np.floor(power * _LOG2_E + 0.5)
+            rest, series = power - twos / _LOG2_E, 0.0
+            for term in range(len(_SERIES)):
+                series = series * rest + _SERIES[term]
+            cells[pair] = series * np.int64((np.int32(twos) + 1023) << 52).view(np.float64)
+        for i in range(size):
+            weights[i] = weights[size + i] = own[i] = bias[at, i]
+            others[i] = others[size + i] = 0.0
+        for diagonal in range(size // 2):
+            begin, shift = np.uint64(diagonal * size), np.uint64(diagonal + 1)
+            for k in range(np.uint64(size if 2 * diagonal + 2 < size else count - diagonal * size)):
+                similarity = cells[begin + k]
+                own[k] += similarity * weights[shift + k]
+                others[shift + k] += similarity * weights[k]
+        for i in range(size):
+            total = own[i] + others[i] + others[size + i]
+            values[at] += rows[i] * np.log(total) if total > 1e-300 else np.inf
+            shares[i] = shares[size + i] = own[i] = rows[i] / total
+            others[i] = others[size + i] = 0.0
+        for diagonal in range(size // 2):
+            begin, shift = np.uint64(diagonal * size), np.uint64(diagonal + 1)
+            for k in range(np.uint64(size if 2 * diagonal + 2 < size else count - diagonal * size)):
+                forth, back = cells[begin + k] * shares[k], cells[begin + k] * shares[shift + k]
+                cells[begin + k] = together[begin + k] - forth * weights[shift + k] - back * weights[k]
+                own[k] += back
+                others[shift + k] += forth
+        for i in range(size):
+            by_bias[at, i] = (own[i] + others[i] + others[size + i]) * weights[i] - columns[i]

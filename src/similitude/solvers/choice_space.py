@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from similitude.arrays import Floats
 from similitude.solvers.choice_loss import ChoiceLoss, SplineChoiceLoss, shepard_distances
-from similitude.solvers.configurations import Effort, Optimum, budget, search
+from similitude.solvers.configurations import Effort, Optimum, Spread, budget, in_turn, search
 from similitude.solvers.decay import Decay, PowerDecay, SplineDecay, confused_shares
 from similitude.solvers.geometry import canonical_axes, minkowski, useful_dims
 from similitude.solvers.landscape import Landscape
@@ -37,6 +37,7 @@ class ChoiceProblem:
         bias: Fixed biases, or None to estimate them.
         starts: How many descents to make; by default as many as the size allows.
         rng: For the search.
+        spread: Runs its parts, perhaps on several cores.
     """
 
     counts: Floats
@@ -45,6 +46,7 @@ class ChoiceProblem:
     bias: Floats | None
     starts: int | None
     rng: np.random.Generator
+    spread: Spread = in_turn
 
     def solve(self, decay: Decay, guesses: Sequence[ChoiceSpace] = (), *, warm: bool = False) -> ChoiceSpace:
         """The best fit with this decay. `warm` says that the guesses fit like data, so less search is needed."""
@@ -67,6 +69,7 @@ class ChoiceProblem:
             axes,
             starts=budget(self.starts, usual_starts(size) * effort, warm),
             rng=self.rng,
+            spread=self.spread,
             stop_early=self.starts is None and power == 2 and not decay.size,
             guesses=np.vstack(vectors) if vectors else None,
             tidy=self._reorder if axes == 1 else None,
@@ -84,7 +87,7 @@ class ChoiceProblem:
             guesses.append(replace(space, coordinates=space.coordinates * stretch, rates=rates))
         return self.solve(decay, guesses)
 
-    def _reorder(self, parameters: Floats, guide: Floats) -> Floats:
+    def _reorder(self, parameters: Floats, guide: Floats, rng: np.random.Generator) -> Floats:
         size = len(self.counts)
         places = arrange(self.counts + self.counts.T, parameters[:, :size], self.counts.sum() / size)
         places *= np.ptp(guide[:size]) / np.ptp(places, axis=1, keepdims=True)

@@ -5,11 +5,12 @@ begin at disturbed copies of the best distinct optima so far, since a poor optim
 points, or one group, on the wrong side of the others.
 """
 
+import inspect
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,7 +23,18 @@ _ROUGH, _FINE, _SAME = 1e-5, 1e-8, 1e-4
 _BATCH_PAIRS = 80_000
 _LONGEST_SEARCH = 400
 
-Tidy = Callable[[Floats, Floats], Floats]
+Tidy = Callable[..., Floats]
+
+
+class Spread(Protocol):
+    """Applies a task to each item, perhaps on several cores. `long` says that more cores would pay."""
+
+    def __call__(self, task: Callable[[Any], Any], items: Sequence[Any], /, *, long: bool) -> list[Any]: ...
+
+
+def in_turn(task: Callable[[Any], Any], items: Sequence[Any], /, *, long: bool) -> list[Any]:
+    """The `Spread` that stays on this core."""
+    return [task(item) for item in items]
 
 
 class Effort(NamedTuple):
@@ -82,6 +94,7 @@ def search(
     *,
     starts: int,
     rng: np.random.Generator,
+    spread: Spread = in_turn,
     stop_early: bool = False,
     guesses: Floats | None = None,
     tidy: Tidy | None = None,
@@ -94,10 +107,13 @@ def search(
         dims: The number of axes.
         starts: How many descents to make.
         rng: The source of the random starts and disturbances.
+        spread: Runs the parts of the search.
         stop_early: Make fewer when many independent ones agree.
         guesses: Parameter vectors to start from as well.
         tidy: Improves parameter vectors before their descent, given the best one so far.
     """
+    if tidy is not None and len(inspect.signature(tidy).parameters) > 2:
+        tidy = partial(tidy, rng=rng)
     # On a line, agreement shows only that the tidying is consistent.
     stop_early = stop_early and (tidy is None or len(targets) < 7)
     # Large batches spread the overhead of small problems; small ones build on each gain sooner.
@@ -115,7 +131,7 @@ def search(
     # The blur can misorder optima that are close.
     finalists = found.distinct(landscape)[:3]
     close = found.values[finalists] <= found.values.min() + 2e3 * landscape.blurs[-1] * found.margin(landscape)
-    best = min((landscape.polish(found.points[index]) for index in finalists[close]), key=lambda end: end.value)
+    best = min(spread(landscape.polish, list(found.points[finalists[close]]), long=False), key=lambda end: end.value)
     coordinates, extras = landscape.split(best.parameters[None])
     effort = Effort(best.converged, best.steps, best.remaining, len(found.values), found.agreeing(landscape))
     return Optimum(coordinates[0], extras[0], best.value, effort)

@@ -1,6 +1,5 @@
 """How similarity falls with distance. A decay gives h = −ln s, which is 0 at distance 0 and never falls."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -46,24 +45,25 @@ class SplineDecay:
 
     def __call__(self, distances: Floats, rates: Floats) -> tuple[Floats, Floats]:
         """h and its derivative by distance. Each row of distances has its own row of rates, or all share one."""
-        bends = np.concatenate([np.diff(rates[..., :-1]), rates[..., -1:]], axis=-1) / self.spacing
-        values, slopes = rates[..., :1] * distances, rates[..., :1] + 0 * distances
-        for knot, (area, within) in enumerate(self._ramps(distances)):
-            values += bends[..., knot, None] * area
-            slopes += bends[..., knot, None] * within
-        return values, slopes
+        from similitude.solvers.spline import trace
+
+        rates = np.array(rates, dtype=float, order="C", ndmin=2)
+        rows = np.require(distances, float, "CW").reshape(len(rates), -1)
+        values, slopes = np.empty(rows.shape), np.empty(rows.shape)
+        trace(rows, rates, float(self.spacing), values, slopes)
+        return values.reshape(distances.shape), slopes.reshape(distances.shape)
 
     def basis(self, distances: Floats) -> Floats:
         """The derivatives of h by the rates, along a new last axis."""
-        first, second, third, last = (area / self.spacing for area, _ in self._ramps(distances))
-        return np.stack([distances - first, first - second, second - third, third, last], axis=-1)
+        return np.stack([self(distances, rates)[0] for rates in np.eye(self.size)], axis=-1)
 
-    def _ramps(self, distances: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """For each piece, the integral and the value of a ramp that rises along it."""
-        for knot in range(self.size - 1):
-            past = np.maximum(distances - knot * self.spacing, 0)
-            within = np.minimum(past, self.spacing) if knot < self.size - 2 else past
-            yield within * (past - within / 2), within
+    def pull(self, distances: Floats, slopes: Floats) -> Floats:
+        """For each row of distances, a loss's derivatives by the rates from those by h."""
+        from similitude.solvers.spline import gather
+
+        by_rates = np.empty((len(distances), self.size))
+        gather(distances, slopes, float(self.spacing), by_rates)
+        return by_rates
 
 
 def confused_shares(counts: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from similitude.arrays import Floats
-from similitude.solvers.configurations import Effort, budget, search
+from similitude.solvers.configurations import Effort, Spread, budget, search
 from similitude.solvers.geometry import canonical_axes, useful_dims
 from similitude.solvers.landscape import SHARP, rounded
 from similitude.solvers.pair_list import PairList
@@ -119,6 +119,7 @@ def fit_densities(
     start: Densities | None,
     starts: int | None,
     rng: np.random.Generator,
+    spread: Spread,
 ) -> Densities:
     """Fit a square table of dissimilarities, with weight 0 on the diagonal and where a value is missing.
 
@@ -136,12 +137,16 @@ def fit_densities(
     means = pairs.square(shares * values) / np.where(both > 0, both, 1)
     count = budget(starts, usual_starts(size, 3), start is not None)
     if start is None and tied:
-        points = scale(means, dims, weights=both, level="shifted" if shifted else "ratio", starts=starts, seed=rng)
+        points = scale(
+            means, dims, weights=both, level="shifted" if shifted else "ratio", starts=starts, seed=rng, spread=spread
+        )
         gaps = np.linalg.norm(points.coordinates[pairs.first] - points.coordinates[pairs.second], axis=1)
         half = np.full(size, (origin + shifted * shares @ (values - gaps)) / 2)
         start = Densities(points.coordinates, half, half)
     elif start is None:
-        start = fit_densities(table, weights, dims, tied=True, shifted=shifted, start=None, starts=starts, rng=rng)
+        start = fit_densities(
+            table, weights, dims, tied=True, shifted=shifted, start=None, starts=starts, rng=rng, spread=spread
+        )
 
     loss = DensityLoss(pairs, values / unit, shares, tied, bounded=tied and not shifted)
     landscape = stress_landscape(loss, axes, 2, smooth=False)
@@ -152,7 +157,7 @@ def fit_densities(
     extras = np.r_[rows + columns + 3e-3, np.clip(start.share, 0.01, 0.99)] if tied else np.r_[rows, columns]
     guesses = landscape.join(start.coordinates[None, :, :axes] / unit, extras)
     targets = rough_distances(stress_of(means, both, "ratio")[0])
-    found = search(landscape, targets, axes, starts=count, rng=rng, guesses=guesses)
+    found = search(landscape, targets, axes, starts=count, rng=rng, spread=spread, guesses=guesses)
     rows, columns = unit * loss.terms(found.extras[None]).reshape(2, size)
     split = np.abs(found.extras[-1] - np.array([0, 1]))
     share = float(split[0] / split.sum()) if tied else 0.5

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from similitude.arrays import Floats
-from similitude.solvers.configurations import Effort, budget, search
+from similitude.solvers.configurations import Effort, Spread, budget, in_turn, search
 from similitude.solvers.geometry import canonical_axes, centred_basis, useful_dims
 from similitude.solvers.landscape import SHARP, DistanceLoss, Landscape
 from similitude.solvers.pair_list import PairList
@@ -41,6 +41,7 @@ def scale(
     start: Floats | None = None,
     starts: int | None = None,
     seed: int | np.random.Generator = 0,
+    spread: Spread = in_turn,
 ) -> Scaled:
     """Place objects so that their distances match a symmetric table.
 
@@ -54,6 +55,7 @@ def scale(
         start: Coordinates that fit a like table, to begin a shorter search from.
         starts: How many descents to make; 1 is `start` alone, or else Torgerson's. By default, by the size.
         seed: For the search.
+        spread: Runs its parts, perhaps on several cores.
     """
     size = len(dissimilarities)
     loss, unit = stress_of(dissimilarities, weights, level)
@@ -71,6 +73,7 @@ def scale(
         axes,
         starts=budget(starts, usual_starts(size, effort), start is not None),
         rng=np.random.default_rng(seed),
+        spread=spread,
         stop_early=starts is None and effort == 1,
         guesses=None if start is None else landscape.join(start[None, :, :axes] / unit),
         tidy=partial(_reorder, landscape, loss) if axes == 1 and basis is None else None,
@@ -78,7 +81,7 @@ def scale(
     return Scaled(canonical_axes(found.coordinates, power, dims) * unit, found.value**0.5, found.effort)
 
 
-def _reorder(landscape: Landscape, loss: Stress, positions: Floats, guide: Floats) -> Floats:
+def _reorder(landscape: Landscape, loss: Stress, positions: Floats, guide: Floats, rng: np.random.Generator) -> Floats:
     """Improve the order of each start on a line, for the disparities of the `guide`.
 
     Pairs of less than the usual weight count partly as the guide's own distances, and missing pairs wholly.
