@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ from scipy import sparse
 
 from similitude.arrays import Bools, Floats
 from similitude.errors import DataError
+from similitude.solvers.batches import batches
 
 MOST_PARAMETERS = 6_000  # in one dense factorisation
 MOST_DERIVATIVES = 60_000_000  # in one dense design
 _ALIASED = 1e-10  # the share of a parameter's information that may be left by those before it
 _BLIND = 1e-5  # the share of a gradient that may point where the data do not see
-_BLOCK = 2**22  # entries held at a time
 
 
 class Information:
@@ -86,12 +85,6 @@ class Information:
         whole = np.empty((len(self._scale), rest.shape[1]))
         whole[self._apart], whole[self._rest] = apart, rest
         return (whole * self._scale[:, None])[: self.count]
-
-
-def batches(count: int, width: int) -> Iterator[slice]:
-    """Slices of `count` rows, each few enough to hold at this width."""
-    length = max(_BLOCK // max(width, 1), 1)
-    return (slice(start, min(start + length, count)) for start in range(0, count, length))
 
 
 def dense(matrix: Any) -> Floats:

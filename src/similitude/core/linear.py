@@ -13,8 +13,9 @@ from scipy.special import stdtr, stdtrit
 
 from similitude.arrays import Bools, Floats, Ints
 from similitude.core.fit import Fit, Parametrisation
-from similitude.core.information import Information, batches, dense
+from similitude.core.information import Information, dense
 from similitude.errors import DataError
+from similitude.solvers.batches import batches
 
 Unit: TypeAlias = Literal["subjects", "trials", "pairs"]
 

@@ -14,12 +14,12 @@ from similitude.core.information import (
     MOST_DERIVATIVES,
     MOST_PARAMETERS,
     Information,
-    batches,
     dense,
     require_at_most,
     require_design,
 )
 from similitude.core.linear import Linear
+from similitude.solvers.batches import batches
 from similitude.solvers.gram import gram_matrix, pair_sums, with_constant
 from similitude.solvers.nonnegative import solve_nonnegative
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln, softmax
 
 from similitude.arrays import Ints
 from similitude.core.count_fit import ChoiceFit
@@ -15,7 +14,7 @@ from similitude.data.confusions import Confusions
 from similitude.errors import DataError
 from similitude.inference.multiplicity import holm
 
-_MOST_TRIPLES = 200_000
+_MOST_TRIPLES = 2_000_000
 _MOST_FOR_AXIOMS = 2_000
 
 
@@ -32,6 +31,8 @@ def cycle_condition(data: Confusions) -> pd.DataFrame:
         A row for each triple, the most telling first, named in the direction in which its errors circulate:
         `log_ratio` of the two products (with ½ added to each count), `p_value`, and `p_holm`.
     """
+    from similitude.solvers.triples import cycle_mid_p
+
     if not isinstance(data, Confusions):
         raise DataError("The cycle condition is a property of `Confusions`.")
     data.require_one_response_set()
@@ -39,7 +40,7 @@ def cycle_condition(data: Confusions) -> pd.DataFrame:
     onward = np.roll(triples, -1, axis=1)
     forward, backward = data.array[triples, onward], data.array[onward, triples]
     log_ratio = np.log((forward + 0.5) / (backward + 0.5)).sum(axis=1)
-    p_values = np.array([_exact_mid_p(*counts) for counts in zip(forward, backward, strict=True)])
+    p_values = cycle_mid_p(forward, backward)
     named = np.array(data.labels, dtype=object)[np.where(log_ratio[:, None] < 0, triples[:, ::-1], triples)]
     table = pd.DataFrame(named, columns=["first", "second", "third"])
     table = table.assign(log_ratio=np.abs(log_ratio), p_value=p_values, p_holm=holm(p_values))
@@ -60,17 +61,6 @@ def _triangles(data: Confusions) -> Ints:
     return np.concatenate(found)
 
 
-def _exact_mid_p(forward: np.ndarray, backward: np.ndarray) -> float:
-    """Moving t errors round the cycle is the only change that keeps the pair totals and the margins."""
-    lowest, highest = -forward.min(), backward.min()
-    # A long range is thinned, since its chances then vary smoothly; the observed t = 0 stays on the grid.
-    step = max(1, (highest - lowest) // 200_000)
-    moves = np.r_[np.arange(-step, lowest - 1, -step), np.arange(0, highest + 1, step)][:, None]
-    chances = softmax(-(gammaln(forward + moves + 1) + gammaln(backward - moves + 1)).sum(axis=1))
-    tied = chances[moves[:, 0] == 0].sum() / 2
-    return float(min(1.0, 2 * (min(chances[moves[:, 0] < 0].sum(), chances[moves[:, 0] > 0].sum()) + tied)))
-
-
 def luce_axioms(fit: Fit[Any]) -> pd.DataFrame:
     """The pairs whose fitted similarities are no distance: s_ij > 1, or s_ij < s_ik s_kj for some k.
 
@@ -83,6 +73,8 @@ def luce_axioms(fit: Fit[Any]) -> pd.DataFrame:
     Returns:
         A row for each violation, the largest first. `through` is the k that bounds the pair most tightly.
     """
+    from similitude.solvers.triples import best_detours, detours_through
+
     if not isinstance(fit, ChoiceFit):
         raise DataError(f"{fit.model} has no similarities. Fit `SimilarityChoice` to check the axioms.")
     if len(fit.data.labels) > _MOST_FOR_AXIOMS:
@@ -90,11 +82,7 @@ def luce_axioms(fit: Fit[Any]) -> pd.DataFrame:
     similarity = fit.similarity_array
     finite = np.where(np.isfinite(similarity), similarity, 0)
     np.fill_diagonal(finite, 0)
-    through, bound = np.zeros(finite.shape, dtype=int), np.zeros(finite.shape)
-    for one, row in enumerate(finite):
-        if len(near := np.flatnonzero(row)):
-            products = row[near, None] * finite[near]
-            through[one], bound[one] = near[products.argmax(axis=0)], products.max(axis=0)
+    bound = best_detours(finite)
     above = similarity > 1 + 1e-9
     bound[above] = 1
     first, second = np.nonzero(np.triu(above | (similarity < bound * (1 - 1e-9)), 1))
@@ -107,7 +95,7 @@ def luce_axioms(fit: Fit[Any]) -> pd.DataFrame:
             "axiom": np.where(above[first, second], "s ≤ 1", "triangle"),
             "first": labels[first],
             "second": labels[second],
-            "through": np.where(above[first, second], "", labels[through[first, second]]),
+            "through": np.where(above[first, second], "", labels[detours_through(finite, first, second)]),
             "similarity": similarity[first, second],
             "bound": bound[first, second],
             "errors": (fit.data.array[first, second] + fit.data.array[second, first]).astype(np.int64),

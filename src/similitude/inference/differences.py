@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from similitude.arrays import Ints
+from similitude.arrays import Floats, Ints
+from similitude.core.monte_carlo import permuted
 from similitude.core.options import whole_number
 from similitude.core.run import Run
 from similitude.data.confusions import Confusions
@@ -18,7 +19,7 @@ from similitude.data.proximities import Proximities
 from similitude.errors import DataError
 from similitude.inference.difference_rows import count_rows, rating_rows
 from similitude.inference.sides import Sides
-from similitude.solvers.two_groups import TwoGroups, combined
+from similitude.solvers.two_groups import Exchange, TwoGroups, combined
 
 # Past this ratio of trials per subject or item, the groups' rare errors are too unlike for exchanging them alone.
 _UNBALANCED = 1.2
@@ -33,6 +34,8 @@ def differences(
     unit: Literal["subjects", "items", "trials"] | None = None,
     permutations: int = 9999,
     seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """Test where two subjects (or classifiers), two conditions, or two groups of either differ.
 
@@ -48,6 +51,8 @@ def differences(
         unit: What to exchange, in place of the above. `"trials"` and `"items"` speak of these subjects only.
         permutations: The number of exchanges. With few enough pairs every arrangement is taken, which is exact.
         seed: Their seed.
+        n_jobs: The number of cores. By default all of them, once the work proves long.
+        progress: Whether to show a progress bar.
 
     Returns:
         A row for each test, the totals and then the most significant first. For counts the kinds are `overall` (the
@@ -68,7 +73,8 @@ def differences(
     """
     if not isinstance(data, Confusions | Proximities):
         raise DataError(f"`differences` needs confusions or proximities, not {type(data).__name__}.")
-    rng, permutations = Run.checked(seed=seed).rng(), whole_number(permutations, "permutations", least=1)
+    run = Run.checked(seed=seed, n_jobs=n_jobs, progress=progress)
+    permutations = whole_number(permutations, "permutations", least=1)
     sides = Sides.of(data, by, between)
     record, first = sides.record, sides.first
     exchanged = sides.unit(unit)
@@ -90,13 +96,11 @@ def differences(
     else:
         table, tests = rating_rows(data.labels, some, weights, features)
     families = pd.factorize(table["kind"])[0]
-    if units is None:
-        p_values = groups.exchange_trials(tests, families, permutations, rng)
-    else:
-        p_values = groups.exchange_units(units, block, tests, families, permutations, rng)
-        if isinstance(data, Confusions) and _unbalanced(groups, units, key):
-            by_trials = groups.exchange_trials(tests, families, permutations, rng)
-            p_values = np.maximum(p_values[0], by_trials[0]), np.maximum(p_values[1], by_trials[1])
+    p_values = np.zeros((2, len(table)))
+    if units is not None:
+        p_values = _p_values(groups.exchange_units(units, block, tests, families, permutations), run)
+    if units is None or (isinstance(data, Confusions) and _unbalanced(groups, units, key)):
+        p_values = np.maximum(p_values, _p_values(groups.exchange_trials(tests, families, permutations), run))
 
     one, other = groups.weighted_totals() @ tests
     measure = "rate" if isinstance(data, Confusions) else "mean"
@@ -108,6 +112,11 @@ def differences(
     sign = f"The difference is the {what} of {sides.members[0]} minus that of {sides.members[1]}."
     table.attrs["notes"] = (*sides.notes(exchanged, units, block), sign)
     return table
+
+
+def _p_values(exchange: Exchange, run: Run) -> Floats:
+    counts = np.zeros((2, len(exchange.statistics.order)), dtype=int)
+    return exchange.statistics.p_values(sum(permuted(exchange.tally, exchange.count, run), counts), exchange.count)
 
 
 def _unbalanced(groups: TwoGroups, units: Ints, key: Ints) -> bool:

@@ -2,22 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from similitude.arrays import Floats, Ints
+from similitude.core.groupwise import gathered
 from similitude.core.losses import Observed
+from similitude.core.monte_carlo import permuted
 from similitude.core.options import whole_number
 from similitude.core.run import Run
+from similitude.core.sampling import checked_level
 from similitude.data.confusions import Confusions
 from similitude.data.features import Features
 from similitude.data.groups import group_names
 from similitude.data.labels import Labels
+from similitude.errors import DataError
 from similitude.inference.feature_columns import OVERALL, feature_columns, require_counts
+from similitude.inference.transmission_intervals import with_intervals
+from similitude.solvers.batches import batch_sizes
 from similitude.solvers.information import Tables
-from similitude.solvers.permutations import batches, p_values, relabellings
+from similitude.solvers.permutations import relabellings, share_reaching
 
 
 def transmission(
@@ -26,8 +34,12 @@ def transmission(
     *,
     by: Literal["subject", "condition"] | None = None,
     sequential: bool = False,
+    intervals: bool = False,
+    level: float = 0.95,
     permutations: int = 1999,
     seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """The mutual information between each feature's level in the stimulus and in the response.
 
@@ -41,8 +53,13 @@ def transmission(
         features: The features of the stimuli. Without them, there is only the row for the stimuli themselves.
         by: Measure each subject or condition apart, as the first level of the index. By default they are pooled.
         sequential: Whether to remove, at each step, what the features already taken transmit.
+        intervals: Whether to add estimates without the bias of a small sample, and confidence intervals. They allow
+            for other subjects if there are three or more, and otherwise for other trials.
+        level: Their confidence level.
         permutations: The number of relabellings behind `relabelled` and `p_value`.
         seed: Their seed.
+        n_jobs: The number of cores. By default all of them, once the work proves long.
+        progress: Whether to show a progress bar.
 
     Returns:
         A row for each feature, and `"(all)"` for the stimuli themselves: the `entropy` that there is to transmit and
@@ -53,6 +70,9 @@ def transmission(
         level, and `p_value` the chance that one of them does as well. With it, the rows come in the order of their
         `step`, which is missing for a feature that the earlier ones determine.
 
+        With `intervals`, `corrected` is the jackknife's estimate of the bits that endless data would show, between
+        `lower` and `upper`. `share_corrected`, `share_lower` and `share_upper` are the same over `entropy`.
+
     Examples:
         >>> import similitude as sim
         >>> heard = sim.Confusions([[5, 5, 0, 0], [5, 5, 0, 0], [0, 0, 9, 1], [0, 0, 1, 9]])
@@ -60,32 +80,46 @@ def transmission(
         >>> sim.transmission(heard, traits, sequential=True)["bits"].round(3).to_dict()
         {'voiced': 1.0, 'back': 0.266, '(all)': 1.266}
     """
-    if by is not None and isinstance(data, Confusions):
-        # A condition is measured on the responses that it offered.
-        parts = {name: data.select(condition=name) for name in group_names(data, by)} if by == "condition" else None
-        settings: dict[str, Any] = {"sequential": sequential, "permutations": permutations, "seed": seed}
-        tables = {name: transmission(part, features, **settings) for name, part in (parts or data.split(by)).items()}
-        return pd.concat(tables, names=[by])
+    run = Run.checked(seed=seed, n_jobs=n_jobs, progress=progress)
+    permutations, level = whole_number(permutations, "permutations", least=1), checked_level(level)
+    if intervals and sequential:
+        raise DataError("The sequence is chosen from the data, so it has no intervals. Ask for one or the other.")
+    measure = partial(_table, features, sequential, level if intervals else None, permutations)
+    if by is None or not isinstance(data, Confusions):
+        return measure(run, data)
+    # A condition is measured on the responses that it offered.
+    parts = {name: data.select(condition=name) for name in group_names(data, by)} if by == "condition" else None
+    parts = parts or data.split(by)
+    tables = dict(zip(parts, run.map(partial(measure, run.child()), parts.values(), label="Measuring"), strict=True))
+    table = pd.concat(tables, names=[by])
+    if intervals:
+        table.attrs["notes"] = tuple(gathered({name: own.attrs["notes"] for name, own in tables.items()}, by))
+    return table
+
+
+def _table(
+    features: Features | None, sequential: bool, confidence: float | None, permutations: int, run: Run, data: Confusions
+) -> pd.DataFrame:
     require_counts(data, "transmission")
-    names, levels = ((), np.empty((0, 0), dtype=int)) if features is None else feature_columns(features, data.labels)
-    rng, permutations = Run.checked(seed=seed).rng(), whole_number(permutations, "permutations", least=1)
     cells, size = Observed.of(data), len(data.labels)
+    names, levels = ((), np.empty((0, size), dtype=int)) if features is None else feature_columns(features, data.labels)
     nothing = np.zeros(size, dtype=int)
     if sequential:
         rows = list(_in_sequence(cells, names, levels))
     else:
         rows = [(name, _measures(cells, level, nothing)) for name, level in zip(names, levels, strict=True)]
-        for (_, row), level in zip(rows, levels, strict=True):
-            if row["entropy"] > 0:
-                counts = batches(permutations, len(cells.counts) + size)
-                shares = np.concatenate([_shares(cells, level[relabellings(count, size, rng)]) for count in counts])
-                p_value = p_values(np.array([row["share"]]), [shares[:, None]], np.zeros(1, dtype=int))[0][0]
-                row.update(relabelled=shares.mean(), p_value=p_value)
+        if tested := [number for number, (_, row) in enumerate(rows) if row["entropy"] > 0]:
+            shares = np.hstack(permuted(partial(_relabelled, data.sparse, levels[tested]), permutations, run))
+            for number, own in zip(tested, shares, strict=True):
+                row = rows[number][1]
+                row.update(relabelled=own.mean(), p_value=float(share_reaching(np.array(row["share"]), own)))
     rows.append((OVERALL, _measures(cells, np.arange(size), nothing)))
     columns = ["entropy", "bits", "share", "chance"]
     if names:
         columns = ["step", *columns] if sequential else [*columns, "relabelled", "p_value"]
     table = pd.DataFrame([row for _, row in rows], pd.Index([name for name, _ in rows], name="feature"), columns)
+    if confidence is not None:
+        return with_intervals(table, data, np.vstack([levels, np.arange(size)]), confidence)
     return table.astype({"step": "Int64"}) if "step" in columns else table
 
 
@@ -101,13 +135,15 @@ def _measures(cells: Observed, level: Ints, known: Ints, *, chance: bool = True)
     return measures | {"chance": tables.chance_information() / unit} if chance else measures
 
 
-def _shares(cells: Observed, levels: Ints) -> Floats:
-    """The share that is transmitted by each row of `levels`."""
-    count = len(levels)
-    stratum, counts = np.repeat(np.arange(count), len(cells.counts)), np.tile(cells.counts, count)
-    sides = levels[:, cells.rows].ravel(), levels[:, cells.columns].ravel()
-    tables = Tables(stratum, *sides, counts, count, int(levels.max()) + 1).pooled()
-    return tables.information() / tables.entropy().clip(1e-300)
+def _relabelled(table: sparse.csr_array, levels: Ints, numbers: range, rng: np.random.Generator) -> Floats:
+    """Features by random orders: the share that each would transmit if its levels were dealt in that order."""
+    size, shares = table.shape[0], []
+    counts = table.toarray().astype(float) if table.nnz > 0.1 * size**2 else table
+    for count in batch_sizes(len(numbers), Tables.width(table, int(levels.max()) + 1)):
+        orders = relabellings(count, size, rng)
+        merged = (Tables.merged(counts, level[orders]) for level in levels)
+        shares.append([tables.information() / tables.entropy().clip(1e-300) for tables in merged])
+    return np.hstack(shares)
 
 
 def _in_sequence(cells: Observed, names: Labels, levels: Ints) -> Iterator[tuple[str, dict[str, float]]]:

@@ -1,14 +1,18 @@
 """Information in tables of counts, in nats times trials. A stratum is a table of its own."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import xlogy
 
 from similitude.arrays import Floats, Ints
 
 # With a smaller expected count than this, a cell's part in the chance information is summed exactly.
 _LARGE = 100
+# Up to this many levels, a product of matrices merges a table sooner than a count of its cells.
+_FEW_LEVELS = 16
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,25 @@ class Tables:
     count: Floats
     strata: int
     levels: int
+
+    @classmethod
+    def merged(cls, table: Any, levels: Ints) -> "Tables":
+        """A stratum for each row of `levels`: a dense or sparse square table, with the objects of a level merged."""
+        (strata, size), count = levels.shape, int(levels.max()) + 1
+        if count > _FEW_LEVELS:
+            cells = sparse.coo_array(table)
+            sides = levels[:, cells.row].ravel(), levels[:, cells.col].ravel()
+            return cls(np.arange(strata).repeat(cells.nnz), *sides, np.tile(cells.data, strata), strata, count).pooled()
+        members = np.eye(count)[levels.T]
+        given = (table @ members.reshape(size, -1)).reshape(members.shape)
+        joint = members.transpose(1, 2, 0) @ given.transpose(1, 0, 2)
+        stratum, row, column = np.nonzero(joint)
+        return cls(stratum, row, column, joint[joint > 0], strata, count)
+
+    @staticmethod
+    def width(table: sparse.csr_array, levels: int) -> int:
+        """The numbers that `merged` holds for each stratum."""
+        return table.shape[0] * levels if levels <= _FEW_LEVELS else table.nnz + table.shape[0] * _FEW_LEVELS
 
     def _margin(self, side: Ints) -> Floats:
         sums = np.bincount(self.stratum * self.levels + side, self.count, self.strata * self.levels)

@@ -4,26 +4,50 @@ Each outcome's score is the first group's total less what the pooled rate of eac
 Cochran-Mantel-Haenszel test. The statistics are linear in the scores, and are given in units of their spread.
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from similitude.arrays import Bools, Floats, Ints
-from similitude.solvers.permutations import batches, p_values
+from similitude.solvers.batches import batches
 
-# NumPy draws hypergeometric counts from fewer than this many of each kind.
-_MOST_DRAWN = 10**9
+if TYPE_CHECKING:
+    from similitude.solvers.step_down import StepDown
+
+# Arrangements are tallied side by side, and fewer than this would leave the processor's vector units idle.
+_SIDE_BY_SIDE = 32
 
 
 def combined(*codes: Ints | Bools) -> Ints:
     """A code from 0 for each combination of several codes, in their order."""
     result = np.zeros(len(codes[0]), dtype=np.int64)
     for code in codes:
-        result = np.unique(result * (int(code.max()) + 1) + code, return_inverse=True)[1]
+        keys = result * (int(code.max()) + 1) + code
+        if keys.max() < 4 * len(keys):  # no need to sort
+            result = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
+        else:
+            result = np.unique(keys, return_inverse=True)[1]
     return result
+
+
+@dataclass(frozen=True, eq=False)
+class Exchange:
+    """Statistics, and a way to draw the `count` arrangements that they are tested against, as columns."""
+
+    statistics: StepDown
+    draw: Callable[[range, np.random.Generator], Floats]
+    count: int
+
+    def tally(self, numbers: range, rng: np.random.Generator) -> Ints:
+        """`StepDown.tally` for the arrangements with these numbers."""
+        parts = batches(len(numbers), 8 * self.statistics.matrix.shape[1], least=_SIDE_BY_SIDE)
+        return reduce(np.add, (self.statistics.tally(self.draw(numbers[part], rng)) for part in parts))
 
 
 @dataclass(frozen=True)
@@ -76,19 +100,20 @@ class TwoGroups:
         parts = self.amount * self._shares[0]
         return np.array([np.bincount(self.outcome, parts * side, self.outcomes) for side in (self.first, ~self.first)])
 
-    def _test(
-        self, draws: Iterator[Floats], variance: Floats, tests: sparse.csr_array, families: Ints
-    ) -> tuple[Floats, Floats]:
+    def _statistics(
+        self, effects: sparse.csr_array, centre: Floats, variance: Floats, tests: sparse.csr_array, families: Ints
+    ) -> StepDown:
+        """`effects` says what each entry of an arrangement adds to each test, and `centre` what they add on average."""
+        from similitude.solvers.step_down import StepDown
+
         # Where the groups cannot differ, what is left of the variance is rounding.
         rounding = 1e-13 * (np.abs(self.weighted_totals()).sum(axis=0) @ abs(tests))
         scale = np.where(variance > rounding**2, variance, np.inf) ** -0.5
         observed = np.abs(np.subtract(*self.weighted_totals()) @ tests) * scale
-        return p_values(observed, (np.abs(scores @ tests) * scale for scores in draws), families)
+        return StepDown.of((effects @ sparse.diags_array(scale)).T, centre * scale, observed, families)
 
-    def exchange_trials(
-        self, tests: sparse.csr_array, families: Ints, permutations: int, rng: np.random.Generator
-    ) -> tuple[Floats, Floats]:
-        """Plain and adjusted p-values when each stratum's trials are dealt anew. `tests` is outcomes by tests."""
+    def exchange_trials(self, tests: sparse.csr_array, families: Ints, permutations: int) -> Exchange:
+        """Deal each stratum's trials anew. `tests` is outcomes by tests."""
         ones, others = self._sizes
         mixed = np.flatnonzero((ones * others > 0) & (np.diff(self._totals.indptr) > 1))
         table, drawn, sizes = self._totals[mixed], ones[mixed], (ones + others)[mixed]
@@ -96,36 +121,13 @@ class TwoGroups:
         squares = (spread @ table) @ tests.power(2)
         variance = squares - (spread / sizes) @ (table @ tests).power(2)
         variance[variance < 1e-13 * squares] = 0
-        expected, lengths = (drawn / sizes) @ table, np.diff(table.indptr)
-        collect = sparse.csr_array(
-            (np.ones(table.nnz), table.indices, np.arange(table.nnz + 1)), shape=(table.nnz, self.outcomes)
-        )
-
-        def draws() -> Iterator[Floats]:
-            for count in batches(permutations, table.nnz + max(tests.shape)):
-                left, rest = np.tile(drawn.astype(np.int64), (count, 1)), sizes.astype(np.int64)
-                taken = np.zeros((count, table.nnz))
-                for position in range(lengths.max(initial=0)):
-                    strata = np.flatnonzero(lengths > position)
-                    cells = table.indptr[strata] + position
-                    marked = table.data[cells].astype(np.int64)
-                    rest[strata] -= marked
-                    taken[:, cells] = dealt = _hypergeometric(marked, rest[strata], left[:, strata], rng)
-                    left[:, strata] -= dealt
-                yield taken @ collect - expected
-
-        return self._test(draws(), variance, tests, families)
+        statistics = self._statistics(tests[table.indices], (drawn / sizes) @ table @ tests, variance, tests, families)
+        return Exchange(statistics, partial(_trials, table.data.astype(np.int64), table.indptr, drawn), permutations)
 
     def exchange_units(
-        self,
-        unit: Ints,
-        block: Ints,
-        tests: sparse.csr_array,
-        families: Ints,
-        permutations: int,
-        rng: np.random.Generator,
-    ) -> tuple[Floats, Floats]:
-        """The same when whole units are dealt anew within blocks. A unit lies in one group, a stratum in one block.
+        self, unit: Ints, block: Ints, tests: sparse.csr_array, families: Ints, permutations: int
+    ) -> Exchange:
+        """Deal whole units anew within blocks. A unit lies in one group, a stratum in one block.
 
         Blocks of two units are pairs. If there are only pairs, and few enough, every arrangement is taken once.
         """
@@ -135,34 +137,32 @@ class TwoGroups:
         some = np.unique(unit, return_index=True)[1]
         block, first = block[some], self.first[some]
         members, firsts = np.bincount(block)[block], np.bincount(block, first)[block]
-        variance = (firsts * (members - firsts) / (members * (members - 1)).clip(1)) @ (residuals @ tests).power(2)
-        pairs = residuals[np.flatnonzero((members == 2) & (firsts == 1) & first & (np.diff(residuals.indptr) > 0))]
+        effects = residuals @ tests
+        variance = (firsts * (members - firsts) / (members * (members - 1)).clip(1)) @ effects.power(2)
+        pairs = np.flatnonzero((members == 2) & (firsts == 1) & first & (np.diff(residuals.indptr) > 0))
         pool = np.flatnonzero((members > 2) & (firsts > 0) & (firsts < members))
         pool = pool[np.argsort(block[pool], kind="stable")]
-        pooled, paired = residuals[pool], pairs.shape[0]
-        complete = not len(pool) and 2**paired <= permutations + 1
-
-        def draws() -> Iterator[Floats]:
-            done = 1  # the observed arrangement
-            for count in batches(2**paired - 1 if complete else permutations, paired + len(pool) + max(tests.shape)):
-                if complete:
-                    swapped = np.arange(done, done := done + count)[:, None] >> np.arange(paired) & 1
-                else:
-                    swapped = rng.integers(2, size=(count, paired), dtype=np.int8)
-                dealt = first[pool][np.argsort(block[pool] + rng.random((count, len(pool))), axis=1)]
-                yield (1.0 - 2 * swapped) @ pairs + dealt.astype(float) @ pooled
-
-        return self._test(draws(), variance, tests, families)
+        statistics = self._statistics(effects[np.r_[pairs, pool]], np.zeros(len(variance)), variance, tests, families)
+        if not len(pool) and 2 ** len(pairs) <= permutations + 1:
+            return Exchange(statistics, partial(_every_swap, len(pairs)), 2 ** len(pairs) - 1)
+        starts = np.r_[np.flatnonzero(np.diff(block[pool], prepend=-1)), len(pool)]
+        return Exchange(statistics, partial(_units, len(pairs), first[pool], starts), permutations)
 
 
-def _hypergeometric(marked: Ints, unmarked: Ints, drawn: Ints, rng: np.random.Generator) -> Ints:
-    if (marked + unmarked).max() < _MOST_DRAWN:
-        # The same law with the roles exchanged: most cells are small, and a small sample is much quicker to draw.
-        return rng.hypergeometric(drawn, marked + unmarked - drawn, marked)
-    # Pair the rarer kind with the draw as if with replacement, and correct the spread for there being none.
-    total = marked + unmarked
-    rarer = np.minimum(marked, unmarked)
-    mean = rarer * (drawn / total.clip(1))
-    got = np.rint(mean + (rng.binomial(rarer, drawn / total.clip(1)) - mean) * np.sqrt(1 - rarer / total.clip(1)))
-    got = np.where(marked <= unmarked, got, drawn - got).astype(np.int64)
-    return np.clip(got, np.maximum(drawn - unmarked, 0), np.minimum(marked, drawn))
+def _trials(counts: Ints, starts: Ints, drawn: Ints, numbers: range, rng: np.random.Generator) -> Floats:
+    from similitude.solvers.dealing import dealt
+
+    return dealt(counts, starts, drawn, len(numbers), rng)
+
+
+def _every_swap(pairs: int, numbers: range, rng: np.random.Generator) -> Floats:
+    return 1.0 - 2 * (np.add(numbers, 1) >> np.arange(pairs)[:, None] & 1)
+
+
+def _units(pairs: int, first: Floats, starts: Ints, numbers: range, rng: np.random.Generator) -> Floats:
+    """A sign for each pair, then whether each of the other units is in the first group."""
+    from similitude.solvers.dealing import shuffled
+
+    count = pairs * len(numbers)
+    swapped = np.unpackbits(rng.integers(256, size=count // 8 + 1, dtype=np.uint8), count=count).view(np.int8)
+    return np.vstack([1 - 2 * swapped.reshape(pairs, len(numbers)), shuffled(first, starts, len(numbers), rng)])
