@@ -10,6 +10,7 @@ from similitude.io.grid import Row
 from similitude.io.names import PAIRS, key, rank
 from similitude.io.numbers import NUMBER, TEXT
 from similitude.io.options import PROXIMITIES
+from similitude.io.options import names as split_names
 
 REQUIRED = {"confusions": ("stimulus", "response"), "proximities": ("first", "second", "value")}
 OPTIONAL = {"confusions": ("count", "subject", "condition", "item"), "proximities": ("weight", "subject", "condition")}
@@ -45,7 +46,8 @@ def _candidates(names: Sequence[str], role: str, taken: Sequence[int] = ()) -> l
 
 def find_long_header(rows: Sequence[Row], kind: str, options: Mapping[str, Any]) -> int | None:
     """The position of a row that names the columns of a long file."""
-    given = {loose(value) for name, value in options.items() if name.endswith("_column")} - {"none"}
+    values = [value for name, value in options.items() if name.endswith("_column")]
+    given = {loose(value) for value in [*values, *split_names(options.get("response_column", ""))]} - {"none"}
     for index, row in enumerate(rows):
         if index > 2 and all(other.entries > 20 for other in rows[index - 2 : index + 1]):
             break
@@ -96,9 +98,19 @@ def _asked(names: Sequence[str], role: str, value: str) -> int | None:
 def _doubt(names: Sequence[str], roles: Sequence[str], among: Sequence[int] = ()) -> DataError:
     options = " and ".join(f"{role}_column=" for role in roles)
     shown = listed([names[index] for index in among] or filter(None, names), 30)
+    hint = " To compare several columns of responses, name them all there." * (list(roles) == ["response"])
     return DataError(
-        f"There is no telling which column to take for the {' and the '.join(roles)}: {shown}. Give {options}."
+        f"There is no telling which column to take for the {' and the '.join(roles)}: {shown}. Give {options}.{hint}"
     )
+
+
+def response_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int]:
+    """The columns in `response_column=`, if it lists some and is not itself the name of one."""
+    value = options.get("response_column", "")
+    if text(value) in names or not re.search('[,"]', value):
+        return []
+    found = [_asked(names, "response", entry) for entry in split_names(value)]
+    return list(dict.fromkeys(column for column in found if column is not None))
 
 
 def numeric_columns(names: Sequence[str], body: Sequence[Row], taken: Sequence[int]) -> list[int]:
@@ -113,13 +125,18 @@ def numeric_columns(names: Sequence[str], body: Sequence[Row], taken: Sequence[i
 
 
 def assign(names: Sequence[str], body: Sequence[Row], kind: str, options: Mapping[str, Any]) -> dict[str, int]:
-    """The column of each role that has one."""
+    """The column of each role that has one. Of several columns of responses, it is the first."""
     required, optional = REQUIRED[family(kind)], OPTIONAL[family(kind)]
-    asked = {r: _asked(names, r, options[f"{r}_column"]) for r in required + optional if f"{r}_column" in options}
+    responses = response_columns(names, options)
+    asked = {
+        role: responses[0] if role == "response" and responses else _asked(names, role, options[f"{role}_column"])
+        for role in required + optional
+        if f"{role}_column" in options
+    }
     roles = {role: column for role, column in asked.items() if column is not None}
-    if len(set(roles.values())) < len(roles):
+    if len(set(roles.values()) - set(responses[1:])) < len(roles):
         raise DataError(f"One column is given two roles. Check {', '.join(f'{role}_column=' for role in roles)}.")
-    ignored = [index for index, name in enumerate(names) if name in options.get("ignore", ())]
+    ignored = [index for index, name in enumerate(names) if name in options.get("ignore", ())] + responses
     if kind != "confusions" and not {"first", "second"} <= set(roles):
         pairs = _pairs(names)
         pairs = [(a, b) for a, b in pairs if roles.get("first", a) == a and roles.get("second", b) == b]

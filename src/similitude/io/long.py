@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from similitude.arrays import Bools, Floats
 from similitude.data.labels import counted, listed, positions, recode, text
 from similitude.errors import DataError
-from similitude.io.columns import REQUIRED, assign, family, numeric_columns
+from similitude.io.columns import REQUIRED, assign, family, numeric_columns, response_columns
 from similitude.io.grid import Grid, Row, aside
+from similitude.io.missing_codes import blanked, require_no_codes
 from similitude.io.names import is_summary, rank
 from similitude.io.numbers import TEXT, decimal_mark, parse_all, require_plain_counts
 from similitude.io.preamble import Preamble
@@ -92,9 +94,9 @@ def _labels(column: pd.Series, name: str, role: str, order: Sequence[str] | None
     )
 
 
-def _check_counts(frame: Any, names: list[str], body: Sequence[Row], roles: dict[str, int]) -> None:
+def _check_counts(frame: Any, names: list[str], body: Sequence[Row], roles: dict[str, int], rivals: list[int]) -> None:
     """Refuse to guess whether a column holds counts: they come with one row for each cell of the table."""
-    cells = [column for role, column in roles.items() if role != "count"]
+    cells = [column for role, column in roles.items() if role != "count"] + rivals
     if "count" in roles:
         if rank(names[roles["count"]], "count") == 0 or not frame.duplicated(cells).any():
             return
@@ -132,25 +134,35 @@ def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, opti
     roles = assign(names, body, cls.kind, options)
     # One column past the header shows rows that run over it.
     spare = [len(names)] if width > len(names) and grid.right is None else []
-    wanted: dict[int, str | None] = dict.fromkeys([*roles.values(), *spare])
+    rivals = response_columns(names, options)[1:]
+    used = [*roles.values(), *rivals]
+    wanted: dict[int, str | None] = dict.fromkeys([*used, *spare])
     for role in REQUIRED[family(cls.kind)][:2]:
         wanted[roles[role]] = f"or more different labels in the column {names[roles[role]]!r} ({role}_column=)"
     frame = grid.columns(header.number if header else rows[0].number - 1, width + grid.left, wanted)
     if spare and not (inside := _among(frame[spare[0]], [""])).all():
         raise DataError(f"Row {frame.index[~inside][0]} has more cells than the header. Check its separators.")
-    frame, notes = _without_remarks(frame[list(roles.values())], header, roles, cls.kind)
+    frame, notes = _without_remarks(frame[used], header, roles, cls.kind)
     if cls.kind == "confusions" and "count_column" not in options:
-        _check_counts(frame, names, body, roles)
+        _check_counts(frame, names, body, roles, rivals)
     if "item" in roles and "item_column" not in options and _among(frame[roles["item"]], [""]).any():
         del roles["item"]
     preamble, above = Preamble.take(above)
-    columns = {
+    columns: dict[str, Any] = {
         role: _numbers(frame[column], names[column], role, options.get("decimal"))
         if role in _NUMERIC
         else _labels(frame[column], names[column], role, preamble.order(role))
         for role, column in roles.items()
     }
+    if rivals:
+        responses = {names[j]: _labels(frame[j], names[j], "response", None) for j in (roles.pop("response"), *rivals)}
+        columns, note = _one_after_another(columns, responses, frame.index)
+        notes.append(note)
     if "value" in columns:
+        columns["value"], coded = blanked(columns["value"], options)
+        notes += coded
+        first, second = columns["first"], columns["second"]
+        require_no_codes(columns["value"][first.set_categories(second.categories).codes != second.codes], options)
         lone = (_among(frame[roles["first"]], [""]) | _among(frame[roles["second"]], [""])) & ~np.isnan(
             columns["value"]
         )
@@ -162,13 +174,34 @@ def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, opti
         data = data if "labels" in options else preamble.restore_offered(data)
     else:
         data = cls.from_pairs(**columns, **settings, ordered=options.get("ordered", preamble.ordered))
-    return data.originating(None, *aside(above, "above"), *_role_notes(names, roles), *notes)
+    return data.originating(None, *aside(above, "above"), *_role_notes(names, roles, used), *notes)
 
 
-def _role_notes(names: Sequence[str], roles: dict[str, int]) -> list[str]:
+def _one_after_another(
+    columns: dict[str, Any], responses: dict[str, pd.Categorical], rows: pd.Index
+) -> tuple[dict[str, Any], str]:
+    """Several columns of responses as the trials of several subjects, or conditions, who met the same items."""
+    by = next((role for role in ("subject", "condition") if role not in columns), None)
+    if by is None:
+        raise DataError(
+            "Several columns of responses become subjects or conditions, and the file has both already. "
+            "Give subject_column='none' or condition_column='none'."
+        )
+    paired = "item" in columns or "count" not in columns
+    if paired and "item" not in columns:
+        columns = columns | {"item": pd.Categorical.from_codes(np.arange(len(rows)), rows, ordered=True)}
+    again = np.tile(np.arange(len(rows)), len(responses))
+    stacked = {role: column[again] for role, column in columns.items()}
+    stacked["response"] = union_categoricals(list(responses.values()))
+    stacked[by] = pd.Categorical.from_codes(np.arange(len(again)) // len(rows), pd.Index(responses), ordered=True)
+    whose = f"{len(responses)} {by}s" + " to the same items" * paired
+    return stacked, f"Took {listed(responses)} for the responses of {whose}."
+
+
+def _role_notes(names: Sequence[str], roles: dict[str, int], used: Sequence[int]) -> list[str]:
     taken = [
         f"{names[column]!r} for the {role}" for role, column in roles.items() if text(names[column]).lower() != role
     ]
-    unused = [name for column, name in enumerate(names) if name and column not in roles.values()]
+    unused = [name for column, name in enumerate(names) if name and column not in used]
     notes = [f"Took {', '.join(taken)}."] if taken else []
     return notes + ([f"Columns not used: {listed(unused)}."] if unused else [])

@@ -75,11 +75,12 @@ OPTIONS = (
     Option("row_labels", str, "Which column holds the labels of the rows.", ALL, ("first", "last", "none")),
     Option("diagonal", bool, "Whether a triangle includes its diagonal.", PROXIMITIES),
     Option("ordered", bool, "Keep the pair (a, b) apart from (b, a).", PROXIMITIES),
+    Option("missing", names, "Numbers that stand for a missing rating, such as -99; or none.", PROXIMITIES),
     Option("encoding", str, "The text encoding, such as cp1252 or utf-16, if it is not UTF-8."),
     Option("separator", str, "What stands between cells: one character, tab or space."),
     Option("decimal", str, "The decimal mark.", TABLES, (".", ",")),
     _column("stimulus", "what was shown", COUNTS),
-    _column("response", "what it was called", COUNTS),
+    _column("response", "what it was called; or several (old,new), to compare them row by row", COUNTS),
     _column("count", "how many trials a row stands for, or none", COUNTS),
     _column("item", "which recording or image was shown, or none", COUNTS),
     _column("first", "one object of each pair", PROXIMITIES),
@@ -101,6 +102,8 @@ def checked(options: Mapping[str, Any], kind: str) -> dict[str, Any]:
         choices = (True, False) if known[name].type is bool else known[name].choices
         if choices and not (isinstance(value, str | bool) and value in choices):
             raise DataError(f"{name}= must be {' or '.join(map(repr, choices))}, not {value!r}.")
-        if known[name].type is str:
+        if name == "response_column" and isinstance(value, list | tuple):
+            given[name] = ",".join('"' + str(entry).replace('"', '""') + '"' for entry in value)
+        elif known[name].type is str:
             given[name] = str(value)
     return given

@@ -5,8 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from similitude.data import limits
 from similitude.data.labels import counted, listed, text, texts
+from similitude.data.tables import is_sparse, numeric
 from similitude.errors import DataError
 from similitude.io.atomic import remember_input
 from similitude.io.block import Block
@@ -15,8 +19,9 @@ from similitude.io.grid import HEAD, Grid, Row, aside
 from similitude.io.layouts import find_layout, grouping_columns, long_advice
 from similitude.io.long import read_long
 from similitude.io.matrix import find_matrix, matrix_rows
+from similitude.io.missing_codes import blanked, require_no_codes
 from similitude.io.numbers import GAP, parse, require_plain_counts
-from similitude.io.options import checked
+from similitude.io.options import PROXIMITIES, checked
 from similitude.io.records import find_records
 from similitude.io.sources import blaming, open_file
 
@@ -24,7 +29,7 @@ from similitude.io.sources import blaming, open_file
 _UNUSED = {
     "long": ("rows", "trials", "row_labels", "diagonal"),
     "matrix": ("_column",),
-    "sortings": ("_column", "diagonal"),
+    "sortings": ("_column", "diagonal", "missing"),
     "array": ("_column", "area", "ignore", "header", "row_labels", "diagonal", "separator", "decimal"),
 }
 
@@ -111,7 +116,15 @@ def _from_table(cls: Any, table: Any, options: Mapping[str, Any]) -> Any:
         if cls.kind != "similarities":
             raise DataError("Sortings give similarities. Read them as Similarities (--as similarities).")
         return cls.from_sortings(table, **settings)
-    return cls(table, **settings)
+    if cls.kind not in PROXIMITIES:
+        return cls(table, **settings)
+    notes: list[str] = []
+    if "missing" in options:
+        values, notes = blanked(table.toarray() if is_sparse(table) else numeric(table), options)
+        table = pd.DataFrame(values, table.index, table.columns) if isinstance(table, pd.DataFrame) else values
+    data = cls(table, **settings)
+    require_no_codes(data.array[~np.eye(len(data.labels), dtype=bool)], options)
+    return data.noting(*notes)
 
 
 def _build(cls: Any, grid: Any, options: Mapping[str, Any]) -> Any:

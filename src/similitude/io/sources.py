@@ -167,7 +167,7 @@ def _matlab(path: Path, options: Mapping[str, Any]) -> dict[str, Any]:
         for name, shape, kind in contents:
             if name in chosen and kind != "sparse":
                 limits.require_at_most(int(np.prod(shape, dtype=float)), limits.DENSE_CELLS, "cells")
-        variables = loadmat(path, variable_names=chosen + worded, squeeze_me=True)
+        variables = loadmat(path, variable_names=chosen + worded, squeeze_me=True, spmatrix=False)
         lists = [texts(variables[name]) for name in worded if np.ndim(variables[name]) == 1]
         parts: dict[str, Any] = {}
         for name in chosen:

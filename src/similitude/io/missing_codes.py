@@ -1,0 +1,45 @@
+"""Numbers such as −99 that stand for a missing rating."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from similitude.arrays import Floats
+from similitude.data.labels import counted, texts
+from similitude.errors import DataError
+from similitude.io.numbers import NUMBER, parse
+
+_USUAL = [-1, -9, *(sign * code for code in (99, 999, 9999, 99999) for sign in (-1, 1))]
+_FAR = 3  # times the range of the other ratings
+_FEWEST_OTHERS = 4
+
+
+def blanked(values: Floats, options: Mapping[str, Any]) -> tuple[Floats, list[str]]:
+    """The values with NaN for the codes in `missing=`, and a note of how many those were."""
+    words = [word for word in texts(options.get("missing", ())) if word.lower() != "none"]
+    kinds, codes = zip(*(parse(word, ".") for word in words), strict=True) if words else ((), ())
+    if set(kinds) - {NUMBER}:
+        raise DataError(f"missing= takes the numbers that stand for no rating, or 'none', not {options['missing']!r}.")
+    if not (coded := np.isin(values, codes)).any():
+        return values, []
+    note = f"Took {' and '.join(words)} for missing, in {counted(int(coded.sum()), 'cell')}."
+    return np.where(coded, np.nan, values), [note]
+
+
+def require_no_codes(ratings: Floats, options: Mapping[str, Any]) -> None:
+    """Refuse to guess at a usual code that lies outside the scale of the others, unless `missing=` has spoken."""
+    if "missing" in options or not (usual := np.isin(ratings, _USUAL)).any():
+        return
+    others = ratings[~usual & ~np.isnan(ratings)]
+    if len(others) < _FEWEST_OTHERS:
+        return
+    low, high = others.min(), others.max()
+    for code in np.unique(ratings[usual]):
+        far = high > low and max(code - high, low - code) > _FAR * (high - low)
+        # A scale that has 0 on it may well have −1 too.
+        if far or (code < 0 and low >= (code == -1)):
+            raise DataError(
+                f"The value {code:g} may be a code for a missing rating: the others run from {low:g} to {high:g}. "
+                f"Give missing={code:g} if it is, or missing='none' if it is a rating."
+            )
