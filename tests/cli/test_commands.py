@@ -197,3 +197,20 @@ def test_options_in_messages_are_respelled_but_labels_are_not(capsys):
     )
     expected = "Error: Give --row-labels 'none', --no-header, --n-jobs or --labels. 'a b=', Sc(dims=3), a_b=c.\n"
     assert capsys.readouterr().err == expected
+
+
+def test_one_table_can_be_chosen(folder):
+    fit = "fit heard.csv --as confusions --model similarity-choice"
+    run(f"{fit} --write one.tex --table similarity")
+    assert (folder / "one.tex").read_text().count(r"\begin{tabular}") == 1
+    assert "--table as one of 'statistics'" in run(f"{fit} --write two.tex --table wieghts", 2).output
+    assert "--write FILE too" in run(f"{fit} --table similarity", 2).output
+
+
+def test_a_comparison_names_the_commonest_errors():
+    words = "compare heard.csv --as confusions --model saturated"
+    assert "Commonest errors: a → b (30 of 132); [red] → d (30 of 150);" in run(words).stdout
+    assert as_json(words)["most_confused"][0] == {"stimulus": "a", "response": "b", "count": 30, "trials": 132}
+    rated = as_json("compare --example kinship --model ultrametric-tree --folds 2")["most_confused"]
+    table = sim.datasets.load("kinship").matrix
+    assert all(row["value"] == table.loc[row["first"], row["second"]] for row in rated)

@@ -108,3 +108,14 @@ def test_a_search_that_found_nothing_says_so(said):
     finding = said(sim.fit(sim.Confusions(50 * np.eye(4) + 5), sim.FeatureChoice(sim.Search())))
     assert "found none" in finding
     assert "were found" not in finding
+
+
+def test_two_classifiers_get_their_differences(said):
+    old, new = [[60, 40, 0], [5, 90, 5], [2, 3, 95]], [[98, 2, 0], [5, 90, 5], [2, 3, 95]]
+    tables = {name: sim.Confusions(t, labels=["<b>", "dog", "fox"]) for name, t in {"old": old, "<i>": new}.items()}
+    finding = said(sim.Confusions.stack(tables))
+    assert "Where old and <i> differ The error rate is 18.3% for old and 5.7% for <i>, p = 0.0001." in finding
+    assert "explain 2 detailed differences" in finding
+    assert "<b> taken for dog 40.0% for old and 2.0% for <i>" in finding
+    assert "No one class or pair" in said(sim.Confusions.stack({"a": old, "b": old}))
+    assert "differ" not in said(sim.Confusions.stack({"a": old, "b": old, "c": new}))

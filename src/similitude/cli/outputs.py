@@ -32,12 +32,16 @@ def output_options(*names: str) -> Iterator[Option]:
     yield Option("json", "Output", is_flag=True, help="Print strict JSON in place of text.")
     for name in names:
         yield Option(name, "Output", metavar="FILE", multiple=name == "write", help=_FILES[name][0])
+        if name == "write" and "save" in names:
+            yield Option("table", "Output", metavar="NAME", help="The one table that --write writes, such as weights.")
         if name == "plot":
             yield Option("figure", "Output", metavar="KIND", help="Which figure --plot draws; by default the main one.")
 
 
 def require_outputs(values: dict[str, Any]) -> None:
     """Refuse a file that cannot be written before the work, not after it."""
+    if values.get("table") and not values["write"]:
+        raise DataError("--table says what --write writes, so give --write FILE too.")
     seen = set()
     for name, paths in given(values, _FILES).items():
         for path in [paths] if isinstance(paths, str) else paths:
@@ -55,7 +59,7 @@ def emit(result: Any, values: dict[str, Any]) -> None:
     summary = result.summary()
     _print(result.to_dict() if values["json"] else replace(summary, notes=()).text(), summary.notes)
     for path in values["write"]:
-        result.write(path)
+        result.write(path, table=values["table"])
     draw(result, values)
     if values.get("export"):
         fit = getattr(result, "best", result)

@@ -220,12 +220,12 @@ class Fit(ABC, Generic[Data]):
 
         save(self, path)
 
-    def write(self, path: str | PathLike[str]) -> None:
-        """Write the result tables, as the suffix says: `.xlsx`, `.csv`, `.tex` or `.md`."""
+    def write(self, path: str | PathLike[str], *, table: str | None = None) -> None:
+        """Write the result tables, or the one named, as the suffix says: `.xlsx`, `.csv`, `.tex` or `.md`."""
         from similitude.io.export import write_tables
 
         statistics = pd.DataFrame([self.statistics.to_dict()], index=pd.Index([str(self.model)], name="model"))
-        write_tables({"statistics": statistics} | self.tables() | self.matrices(), path)
+        write_tables({"statistics": statistics} | self.tables() | self.matrices(), path, only=table)
 
     @cached_property
     def index(self) -> pd.Index[str]:

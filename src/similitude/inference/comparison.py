@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from similitude.core.feature_fit import FeatureFit
+from similitude.core.first_look import in_a_line, most_confused
 from similitude.core.fit import JSON_VERSION, Fit
 from similitude.core.losses import Rated
 from similitude.core.options import record
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 # Burnham & Anderson's rule: a model this near the best in AIC or BIC has substantial support.
 _CLOSE_CRITERION = 2.0
 _FEWEST_ERRORS = 20
+_MOST_CONFUSED = 20
 _PRINTED = [
     "parameters",
     "deviance",
@@ -259,7 +261,7 @@ class Comparison:
         captions = {"comparison": "", "found features": f"Features found by {self.explanation}"}
         tables = {captions[name]: table for name, table in self.tables().items()}
         title = f"Models compared on {self.best.extent}"
-        return Summary(title, [self.finding], tables, (self.method, *self.notes))
+        return Summary(title, [in_a_line(self.data), self.finding], tables, (self.method, *self.notes))
 
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, as `--json` prints them."""
@@ -271,6 +273,7 @@ class Comparison:
                 "finding": self.finding,
                 "method": self.method,
                 "data": self.data.describe(),
+                "most_confused": most_confused(self.data, _MOST_CONFUSED),
                 "table": self.table,
                 "explanation": self.explanation,
                 "found_features": self.found_features(),
@@ -291,11 +294,11 @@ class Comparison:
 
         save(self, path)
 
-    def write(self, path: str | PathLike[str]) -> None:
-        """Write the tables, as the suffix says: `.xlsx`, `.csv`, `.tex` or `.md`."""
+    def write(self, path: str | PathLike[str], *, table: str | None = None) -> None:
+        """Write the tables, or the one named, as the suffix says: `.xlsx`, `.csv`, `.tex` or `.md`."""
         from similitude.io.export import write_tables
 
-        write_tables(self.tables(), path)
+        write_tables(self.tables(), path, only=table)
 
     def __repr__(self) -> str:
         return self.summary().text()

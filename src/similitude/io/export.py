@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 
 from similitude.data.display import printable
 from similitude.data.formatting import format_column
+from similitude.data.labels import listed
 from similitude.errors import DataError
 from similitude.io.atomic import PathName, replacing, require_writable
 from similitude.io.formulas import guarded
@@ -41,7 +43,11 @@ def write(tables: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame], path: P
 
 
 def write_tables(
-    tables: Mapping[str, pd.DataFrame], path: PathName, *, protect: Iterable[PathName | None] = ()
+    tables: Mapping[str, pd.DataFrame],
+    path: PathName,
+    *,
+    only: str | None = None,
+    protect: Iterable[PathName | None] = (),
 ) -> list[Path]:
     """Write tables in the format of the path's suffix, and return the files written.
 
@@ -52,6 +58,10 @@ def write_tables(
     suffix = require_suffix(path, SUFFIXES)
     if not tables:
         raise DataError(f"There are no tables to write to {path}.")
+    if only is not None:
+        if only not in tables:
+            raise DataError(f"There is no table {only!r}. Give table= as one of {listed(tables, 20)}.")
+        tables = {only: tables[only]}
     if suffix in (".tex", ".md"):
         render = _latex if suffix == ".tex" else _markdown
         parts = [render(name if len(tables) > 1 else None, table) for name, table in tables.items()]
@@ -128,24 +138,27 @@ def _unique(names: Iterable[str], longest: int) -> list[str]:
 
 def _write_workbook(sheets: Mapping[str, Iterable[Sequence[Any]]], path: Path) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-    book = Workbook()
-    book.remove(book.worksheets[0])
+    def stored(sheet: Any, value: Any) -> Any:
+        if not (isinstance(value, str) or (isinstance(value, float) and math.isinf(value))):
+            return value
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), str(value)))
+        # Otherwise "=1+1" would be stored as a formula, and "01" would turn into 1 when edited.
+        cell.data_type, cell.number_format = "s", "@"
+        return cell
+
     titles = _unique((re.sub(r"[\\/*?:\[\]']", "_", printable(name)) for name in sheets), _SHEET_NAME)
-    for title, rows in zip(titles, sheets.values(), strict=True):
+    tables = {title: list(islice(rows, _SHEET_ROWS + 1)) for title, rows in zip(titles, sheets.values(), strict=True)}
+    for title, rows in tables.items():
+        if len(rows) > _SHEET_ROWS or any(len(row) > _SHEET_COLUMNS for row in rows):
+            raise DataError(f"The table {title!r} is too large for a workbook. Write it as .csv.")
+    book = Workbook(write_only=True)
+    for title, rows in tables.items():
         sheet = book.create_sheet(title)
         sheet.freeze_panes = "B2"
-        for number, row in enumerate(rows, start=1):
-            if number > _SHEET_ROWS or len(row) > _SHEET_COLUMNS:
-                raise DataError(f"The table {title!r} is too large for a workbook. Write it as .csv.")
-            for column, value in enumerate(row, start=1):
-                if isinstance(value, str) or (isinstance(value, float) and np.isinf(value)):
-                    cell = sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(lambda m: printable(m[0]), str(value)))
-                    # Otherwise "=1+1" would be stored as a formula, and "01" would turn into 1 when edited.
-                    cell.data_type, cell.number_format = "s", "@"
-                elif value is not None:
-                    sheet.cell(number, column, value)
+        for row in rows:
+            sheet.append([stored(sheet, value) for value in row])
     book.save(path)
 
 

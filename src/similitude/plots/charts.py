@@ -14,6 +14,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
 from similitude.arrays import Floats
 from similitude.core.count_fit import CountFit
+from similitude.core.first_look import closest_pairs, commonest_errors, tallies
 from similitude.core.losses import Observed
 from similitude.data.confusions import Confusions
 from similitude.errors import DataError
@@ -56,7 +57,7 @@ def dots(ax: Axes, values: Floats, meanings: Sequence[Meaning], colours: Any = B
 def pairs(data: Any, ax: Axes, *, most: int = 15) -> None:
     """The commonest errors, or the most alike pairs."""
     counts = isinstance(data, Confusions)
-    found = focus.commonest_errors(data, most) if counts else focus.closest_pairs(data, most)
+    found = commonest_errors(data, most) if counts else closest_pairs(data, most)
     if found.empty:
         raise DataError("These data have no confusions to draw." if counts else "These data have no pairs to draw.")
     ends = found.iloc[:, :2].to_numpy()
@@ -80,7 +81,7 @@ def pairs(data: Any, ax: Axes, *, most: int = 15) -> None:
 
 def accuracy(data: Confusions, ax: Axes, *, most: int = 30) -> None:
     """The share of each class that is named correctly, with Wilson's interval; of many classes, the hardest."""
-    classes = focus.tallies(data).query("trials > 0")
+    classes = tallies(data).query("trials > 0")
     hardest = classes.iloc[np.argsort(classes["right"] / classes["trials"], kind="stable")[:most]]
     trials, shares = hardest["trials"].to_numpy(dtype=float), (hardest["right"] / hardest["trials"]).to_numpy()
     title = "Accuracy by class" if len(hardest) == len(classes) else f"The {most} hardest of {len(classes):,} classes"

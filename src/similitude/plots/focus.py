@@ -11,8 +11,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from similitude.arrays import Bools, Floats, Ints
-from similitude.core.losses import Observed, Rated
-from similitude.data.cells import Cells, pooled
+from similitude.core.first_look import closest_pairs
 from similitude.data.confusions import Confusions
 from similitude.data.labels import find
 from similitude.data.proximities import Proximities
@@ -26,48 +25,6 @@ _MOST_FOR_OPTIMAL = 300
 def nouns(data: Any) -> str:
     """What the data's objects are called."""
     return "classes" if isinstance(data, Confusions) else "objects"
-
-
-def closest_pairs(data: Confusions | Proximities, most: int) -> pd.DataFrame:
-    """The commonest errors, or the most alike pairs: `first` and `second` by position, and their `value`."""
-    if isinstance(data, Confusions):
-        cells = Observed.of(data)
-        wrong = cells.rows != cells.columns
-        first, second, values = cells.rows[wrong], cells.columns[wrong], cells.counts[wrong]
-        order = np.lexsort((-cells.proportions[wrong], -values))[:most]
-    else:
-        rated = Rated.of(data)
-        (first, second), values = np.nonzero(rated.cells), rated.values
-        order = np.argsort(data.sign * values, kind="stable")[:most]
-    return pd.DataFrame({"first": first[order], "second": second[order], "value": values[order]})
-
-
-def tallies(data: Confusions) -> pd.DataFrame:
-    """Each class's `trials`, with those set aside; how many were `right`; how often it was `given` as a response.
-
-    The labels of the data come first, then those that are only in the trials set aside.
-    """
-    cells, labels = data.all_cells, data.labels + data.outside
-    sums = {
-        "trials": (cells.stimulus, cells.count),
-        "right": (cells.stimulus, cells.count * (cells.stimulus == cells.response)),
-        "given": (cells.response, cells.count),
-    }
-    columns = {name: np.bincount(*parts, len(labels)).astype(np.int64) for name, parts in sums.items()}
-    return pd.DataFrame(columns, index=list(labels))
-
-
-def commonest_errors(data: Confusions, most: int | None = None) -> pd.DataFrame:
-    """Errors by label, with those set aside: `stimulus`, `response`, `count`, and the stimulus's `trials`."""
-    cells, classes = (
-        pooled(Cells(data.all_cells.stimulus, data.all_cells.response, data.all_cells.count)),
-        tallies(data),
-    )
-    wrong = np.flatnonzero((cells.stimulus != cells.response) & (cells.count > 0))
-    trials, labels = classes["trials"].to_numpy()[cells.stimulus], classes.index.to_numpy()
-    top = wrong[np.lexsort((trials[wrong], -cells.count[wrong]))[:most]]
-    ends = {"stimulus": labels[cells.stimulus[top]], "response": labels[cells.response[top]]}
-    return pd.DataFrame(ends | {"count": cells.count[top], "trials": trials[top]})
 
 
 def involved(first: Any, second: Any, size: int, most: int) -> Ints:

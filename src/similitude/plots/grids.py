@@ -13,6 +13,7 @@ from scipy.special import kl_div
 
 from similitude.arrays import Floats, Ints
 from similitude.core.count_fit import ChoiceFit, CountFit
+from similitude.core.first_look import tallies
 from similitude.core.fit import Fit
 from similitude.core.losses import Observed, Rated
 from similitude.data.confusions import Confusions
@@ -136,7 +137,7 @@ def _grid(
 
 
 def _trials(data: Confusions) -> Ints:
-    return focus.tallies(data)["trials"].to_numpy()
+    return tallies(data)["trials"].to_numpy()
 
 
 def _objects(data: Any, most: int, labels: Sequence[str] | None, reorder: bool) -> Ints:

@@ -24,6 +24,7 @@ from similitude.reporting.accounts import Account, accounts, has_found_features,
 from similitude.reporting.choices import Choices
 from similitude.reporting.drawings import Easel
 from similitude.reporting.methods import methods
+from similitude.reporting.sides import two_sides
 from similitude.reporting.tables import cells, table
 
 # The figures of a fit that the page shows, each with how to read it.
@@ -84,6 +85,7 @@ class _Page:
             "objects": dict(zip(data.labels, self.choices.of_objects(data.labels), strict=True)),
             "mix_ups": mix_ups,
             "families": overview.families(data) if isinstance(data, Confusions) and grouped else [],
+            "sides": two_sides(data, comparison.features[0] if comparison and comparison.features else None, self.seed),
             "ranked": self.ranked,
             "winner": len(self.fits) == 1 or (comparison is not None and self.ranked and not comparison.tied),
             "verdict": findings.verdict(comparison) if comparison else best and findings.quality(best),

@@ -20,7 +20,7 @@ def report(result: Comparison | Fit[Any] | Confusions | Proximities, path: str |
     """Write one HTML file that explains a comparison, a fit or some data, and that works offline.
 
     It opens with the finding in plain words. Then come the data, the comparison, each model's figures and tables, the
-    notes, and a paragraph of methods with references. Nothing is resampled.
+    notes, and a paragraph of methods with references.
 
     Args:
         result: What `compare` or `fit` returned; or confusions or proximities, for a first look with no model.
