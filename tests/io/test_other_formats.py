@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -155,3 +156,9 @@ def test_the_source_of_several_files(file):
     data = Confusions.read(paths, labels=["cat", "dog"])
     assert (data.labels, data.subjects) == (("cat", "dog"), ("b", "a"))
     assert data.source.endswith("b.csv and 1 more file")
+
+
+def test_a_workbook_in_the_format_before_2007():
+    """The sample was written with xlwt 1.3."""
+    read = Confusions.read(Path(__file__).parent / "samples" / "counts.xls")
+    assert read == Confusions([[40, 8, 2], [6, 41, 3], [0, 5, 45]], labels=["ba", "ʃa", "01"])

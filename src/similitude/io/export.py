@@ -24,6 +24,10 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_NAME = 1_048_576, 16_384, 31
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "−": "$-$"}
 _LATEX |= {letter: "\\" + letter for letter in "&%$#_{}"}
+# Signs that this package's own notes and headings use.
+_LATEX |= {"≥": r"$\geq$", "≤": r"$\leq$", "→": r"$\to$", "²": "$^2$", "χ": r"$\chi$", "∞": r"$\infty$"}
+_NOT_IN_PDFLATEX = re.compile("[^\0-\x7fÀ-ÏÑ-Ýß-ïñ-ýÿ‘’“”–—…±]")
+_LONGEST_LINE = 50
 
 
 def write(tables: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame], path: PathName) -> None:
@@ -189,11 +193,17 @@ def _latex(name: str | None, table: pd.DataFrame) -> str:
 
     (header, *rows), numeric = _shown(table)
     lines = [r"% Needs \usepackage{booktabs}." + (f" Table: {printable(name)}" if name else "")]
-    lines += [r"\begin{tabular}{" + "".join("r" if number else "l" for number in numeric) + "}", r"\toprule"]
+    long = [any(len(row[column]) > _LONGEST_LINE for row in rows) for column in range(len(header))]
+    paragraph = f"p{{{0.45 / max(sum(long), 1):.2f}\\linewidth}}"
+    columns = ("r" if number else paragraph if wraps else "l" for number, wraps in zip(numeric, long, strict=True))
+    lines += [r"\begin{tabular}{" + "".join(columns) + "}", r"\toprule"]
     lines += [" & ".join(escaped(cell, False) for cell in header) + r" \\", r"\midrule"]
     lines += [" & ".join(map(escaped, row, numeric)) + r" \\" for row in rows]
     lines += [r"\bottomrule", r"\end{tabular}"]
     lines += [r"\par{\footnotesize " + escaped(note, False) + r"\par}" for note in _notes(table)]
+    if foreign := "".join(dict.fromkeys(_NOT_IN_PDFLATEX.findall("".join(lines)))):
+        lines.insert(1, f"% For {' '.join(foreign[:20])}, use LuaLaTeX or XeLaTeX and a font that has them, as with")
+        lines.insert(2, r"% \usepackage{fontspec}\setmainfont{DejaVu Serif}")
     return "\n".join([*lines, ""])
 
 
