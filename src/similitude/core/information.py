@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ MOST_PARAMETERS = 6_000  # in one dense factorisation
 MOST_DERIVATIVES = 60_000_000  # in one dense design
 _ALIASED = 1e-10  # the share of a parameter's information that may be left by those before it
 _BLIND = 1e-5  # the share of a gradient that may point where the data do not see
+_MANY = 10**7  # gradients times parameters, beyond which sparse gradients take a quicker route
 
 
 class Information:
@@ -61,20 +64,57 @@ class Information:
 
     def variances(self, gradients: Any) -> tuple[Floats, Bools]:
         """For each row g, the form g·inverse·g, and whether the data determine a quantity with that gradient."""
-        padded = sparse.csr_array(gradients)
-        padded = sparse.csr_array(
-            (padded.data * self._scale[padded.indices], padded.indices, padded.indptr),
-            shape=(padded.shape[0], len(self._scale)),
-        )
-        variances, determined = np.zeros(padded.shape[0]), np.zeros(padded.shape[0], dtype=bool)
-        for rows in batches(padded.shape[0], len(self._rest)):
-            part = padded[rows]
-            own, rest = part[:, self._apart], part[:, self._rest]
-            rest = rest - own @ self._coupling if len(self._apart) else rest
-            rest = rest.toarray() if rest.nnz > 0.05 * np.prod(rest.shape) else rest
-            variances[rows] = (own**2).sum(axis=1) + np.square(rest @ self._root).sum(axis=1)
-            determined[rows] = np.square(rest @ self._blind).sum(axis=1) <= _BLIND**2 * (part**2).sum(axis=1)
+        variances, determined = np.zeros(gradients.shape[0]), np.zeros(gradients.shape[0], dtype=bool)
+        for rows, own, rest in self._eliminated(gradients):
+            variances[rows] = (own[:, self._apart] ** 2).sum(axis=1) + self._forms(rest)
+            determined[rows] = _squared_lengths(rest, self._blind) <= _BLIND**2 * (own**2).sum(axis=1)
         return variances, determined
+
+    def forms(self, gradients: Any) -> Floats:
+        """The first of those alone. A gradient may also have entries for the nuisances."""
+        forms = np.zeros(gradients.shape[0])
+        for rows, own, rest in self._eliminated(gradients):
+            forms[rows] = (own[:, self._apart] ** 2).sum(axis=1) + self._forms(rest)
+        return forms
+
+    def determined_mixes(self, gradients: Any) -> Floats:
+        """Rows that span the combinations of a few gradients which the data determine."""
+        parts = [(dense(own), dense(rest)) for _, own, rest in self._eliminated(gradients)]
+        own, rest = (np.vstack(side) for side in zip(*parts, strict=True))
+        lengths = np.linalg.norm(own, axis=1).clip(1e-300)
+        blind = rest @ self._blind / lengths[:, None]
+        shares, mixes = np.linalg.eigh(blind @ blind.T)
+        return mixes.T[shares <= _BLIND**2] / lengths
+
+    def _eliminated(self, gradients: Any) -> Iterator[tuple[slice, sparse.csr_array, sparse.csr_array]]:
+        """Batches of scaled gradients, and what is left of them once the parameters `apart` are eliminated."""
+        whole = sparse.csr_array(gradients)
+        whole = sparse.csr_array(
+            (whole.data * self._scale[whole.indices], whole.indices, whole.indptr),
+            shape=(whole.shape[0], len(self._scale)),
+        )
+        widths = np.ones(len(self._scale))
+        widths[self._apart] = np.diff(self._coupling.indptr)
+        width = min(int(widths[whole.indices].sum() / max(whole.shape[0], 1)), len(self._rest))
+        for rows in batches(whole.shape[0], width):
+            own = whole[rows]
+            yield rows, own, own[:, self._rest] - own[:, self._apart] @ self._coupling if len(self._apart) else own
+
+    def _forms(self, rows: sparse.csr_array) -> Floats:
+        entries = rows.shape[0] * self._root.shape[1]
+        if entries < _MANY or rows.nnz > 0.05 * entries:
+            return _squared_lengths(rows, self._root)
+        from similitude.solvers.quadratic_forms import quadratic_forms
+
+        forms = quadratic_forms(rows, self._inverse)
+        # The inverse loses twice as many digits as its root where large terms cancel.
+        doubtful = (abs(rows) @ np.sqrt(self._inverse.diagonal())) ** 2 > 1e5 * forms
+        forms[doubtful] = _squared_lengths(rows[doubtful], self._root)
+        return forms
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return self._root @ self._root.T
 
     def blind_direction(self) -> Floats:
         """A change that the data do not see, which mixes all such changes."""
@@ -85,6 +125,17 @@ class Information:
         whole = np.empty((len(self._scale), rest.shape[1]))
         whole[self._apart], whole[self._rest] = apart, rest
         return (whole * self._scale[:, None])[: self.count]
+
+
+def _squared_lengths(rows: sparse.csr_array, matrix: Floats) -> Floats:
+    """Those of the rows of the product."""
+    lengths = np.zeros(rows.shape[0])
+    for part in batches(len(lengths), matrix.shape[1]):
+        some = rows[part]
+        lengths[part] = np.square((some.toarray() if some.nnz > 0.05 * np.prod(some.shape) else some) @ matrix).sum(
+            axis=1
+        )
+    return lengths
 
 
 def dense(matrix: Any) -> Floats:

@@ -127,10 +127,23 @@ class Linear(ABC):
         """The least variance between subjects that can be believed."""
         return 0.0
 
-    def products(self, columns: sparse.csc_array) -> tuple[Floats, Any]:
-        """The information in each of some new columns, and (a row for each) what it shares with the parameters."""
-        weighted = sparse.csr_array(columns.T * self.weights)
-        return (weighted * columns.T).sum(axis=1), weighted @ self.jacobian
+    @property
+    def design(self) -> Any:
+        """The `jacobian`, then any nuisances that take the place of dense sums, so that sparse columns stay sparse."""
+        return self.jacobian
+
+    @property
+    def design_information(self) -> Information:
+        """About the columns of `design`."""
+        return self.information
+
+    def with_nuisances(self, moves: Floats) -> Floats:
+        """Some changes in the parameters, followed by those that the nuisances make with them."""
+        return moves
+
+    def fixed_by_design(self, columns: sparse.csc_array) -> Floats | float:
+        """The part of each column's weighted squares that lies in totals which the experimenter chose."""
+        return 0.0
 
     def spread(self, gradients: Any, unit: Unit) -> Spread:
         """Of quantities with these gradients, a row for each."""
@@ -145,16 +158,19 @@ class Linear(ABC):
         Without `effects`, those of the objects do not count as error.
         """
         score, variance, df, left = np.zeros((4, columns.shape[1]))
-        for part in batches(
-            columns.shape[1], min(self.count, 3 * self.size) if sparse.issparse(self.jacobian) else self.count
-        ):
-            own, shared = self.products(columns[:, part])
-            whole = (columns[:, part] ** 2).T @ self.weights
-            unscaled = own - self.information.variances(shared)[0]
-            left[part] = np.where(unscaled > 1e-8 * own + 1e-13 * whole, unscaled, np.nan)
-            score[part] = columns[:, part].T @ self.residuals - shared @ self._full_step
+        design, step = self.design, self.with_nuisances(self._full_step)
+        reached = columns.nnz * design.size / max(design.shape[0] * columns.shape[1], 1)
+        for part in batches(columns.shape[1], min(int(reached), design.shape[1])):
+            some = columns[:, part]
+            weighted = sparse.csr_array(some.T * self.weights)
+            whole, shared = (some**2).T @ self.weights, weighted @ design
+            unscaled = whole - self.design_information.forms(shared)
+            left[part] = np.where(
+                unscaled > 1e-8 * (whole - self.fixed_by_design(some)) + 1e-13 * whole, unscaled, np.nan
+            )
+            score[part] = some.T @ self.residuals - shared @ step
             if effects or unit == "subjects":
-                variance[part], df[part] = self._varied(-shared, left[part], columns[:, part], unit)
+                variance[part], df[part] = self._varied(-shared, left[part], some, unit)
             else:
                 variance[part], df[part] = self.within(0 * shared, left[part], None)
         return Spread(score, variance, df), left
@@ -164,7 +180,10 @@ class Linear(ABC):
         return self.information.solve(self.score)
 
     def _varied(self, gradients: Any, unscaled: Floats, columns: Any, unit: Unit) -> tuple[Floats, Floats]:
-        """The variances and df of gradients·estimate + columns·residuals, which are `unscaled` for unit errors."""
+        """The variances and df of gradients·estimate + columns·residuals, which are `unscaled` for unit errors.
+
+        With columns, the gradients are by those of `design`.
+        """
         if unit != "subjects":
             return self.within(gradients, unscaled, columns)
         shares, variance = self.subject_shares, np.zeros(len(unscaled))
@@ -177,9 +196,11 @@ class Linear(ABC):
 
     def subject_pulls(self, gradients: Any, columns: Any = None) -> Floats:
         """Statistics by subjects: each subject's part in the error. Their squares add up to the variance."""
-        shares, moves = self.subject_shares, gradients @ self._influence
-        if columns is not None:
-            moves += self.by_subject(columns).T
+        if columns is None:
+            moves = gradients @ self._influence
+        else:
+            moves = gradients @ self.with_nuisances(self._influence) + self.by_subject(columns).T
+        shares = self.subject_shares
         # A subject pulls the fit towards itself, and its residuals are smaller than its errors by this factor.
         return (moves - moves.sum(axis=1, keepdims=True) * shares) / np.sqrt(1 - 2 * shares + shares @ shares)
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from similitude.arrays import Bools, Floats, Ints
-from similitude.core.information import MOST_DERIVATIVES, Information, dense, require_at_most
+from similitude.core.information import MOST_DERIVATIVES, MOST_PARAMETERS, Information, dense, require_at_most
 from similitude.core.linear import Linear
 from similitude.solvers.feature_likelihood import CountTable, information
 from similitude.solvers.geometry import margin_designs
@@ -55,26 +55,39 @@ class LinearCounts(Linear):
         return margin_designs(self.size)[0]
 
     @cached_property
-    def information(self) -> Information:
-        # With a parameter for each row, as in Poisson regression, the information stays sparse.
+    def design(self) -> sparse.csr_array:
+        """With a parameter for each row, as in Poisson regression."""
+        return sparse.hstack(
+            [sparse.csr_array(self.jacobian * self.free) if self.hold else self.jacobian, self._rows], format="csr"
+        )
+
+    @cached_property
+    def design_information(self) -> Information:
         live = np.flatnonzero(self.weights)
-        design = sparse.hstack([self.jacobian[live] * self.free, self._rows[live]], format="csr")
-        gram = sparse.csr_array(design.T @ sparse.csr_array(design * self.weights[live, None]))
-        apart = np.zeros(gram.shape[0], dtype=bool)
-        blocks = [*self.parametrisation.blocks.values(), slice(self.count, None)]
-        diagonal = [block for block in blocks if not sparse.triu(gram[block][:, block], 1).count_nonzero()]
-        apart[max(diagonal, key=lambda block: len(apart[block]))] = True
-        return Information(gram, self.count, apart)
+        return poisson_information(self.design[live], self.weights[live], self.count, self.blocks)
+
+    @property
+    def blocks(self) -> list[slice]:
+        """Of the parameters."""
+        return list(self.parametrisation.blocks.values())
+
+    @property
+    def information(self) -> Information:
+        return self.design_information
+
+    def with_nuisances(self, moves: Floats) -> Floats:
+        return np.concatenate([moves, -(self._mean_derivatives @ moves)])
+
+    @cached_property
+    def _mean_derivatives(self) -> sparse.csr_array:
+        return self.row_means @ self.jacobian
 
     @property
     def rank(self) -> int:
         return self.information.rank - int(np.count_nonzero(self.fit.data.totals))
 
-    def products(self, columns: sparse.csc_array) -> tuple[Floats, Any]:
-        own, shared = super().products(columns)
-        means = (self.row_means @ columns).T
-        weighted = sparse.csr_array(means * self.fit.data.totals)
-        return own - (weighted * means).sum(axis=1), shared - weighted @ (self.row_means @ self.jacobian)
+    def fixed_by_design(self, columns: sparse.csc_array) -> Floats:
+        return self.fit.data.totals @ (self.row_means @ columns) ** 2
 
     def within(self, gradients: Any, unscaled: Floats, columns: Any) -> tuple[Floats, Floats]:
         return unscaled, np.full(len(unscaled), np.inf)
@@ -96,9 +109,13 @@ class LinearCounts(Linear):
 
     def by_subject(self, columns: Any) -> Floats:
         require_at_most(len(self.subject_shares) * columns.shape[1], MOST_DERIVATIVES, "subjects times parameters")
+        return dense(self._subject_counts @ columns - self._subject_trials @ (self._stepped @ columns))
+
+    @cached_property
+    def _stepped(self) -> sparse.csr_array:
+        """Stimuli by cells: the probabilities after `step`."""
         moves = self.jacobian @ self.step
-        fitted = sparse.csr_array(self.row_means * (1 + moves - (self.row_means @ moves).repeat(self.size)))
-        return dense(self._subject_counts @ columns - self._subject_trials @ (fitted @ columns))
+        return sparse.csr_array(self.row_means * (1 + moves - (self.row_means @ moves).repeat(self.size)))
 
     def least_between(self, unscaled: Floats, *, scores: bool) -> Floats:
         """Subjects with a few errors each may agree exactly, so the variance is at least that of one trial more.
@@ -108,6 +125,18 @@ class LinearCounts(Linear):
         if ((self._subject_trials > 0).sum(axis=0) == 1).any():
             return unscaled
         return np.minimum(unscaled, 1.0 if scores else unscaled**2)
+
+
+def poisson_information(design: sparse.csr_array, means: Floats, count: int, blocks: list[slice]) -> Information:
+    """About the first `count` columns. One of the `blocks` may have a parameter for every pair."""
+    gram = sparse.csr_array(design.T) @ (sparse.diags_array(means) @ design)
+    apart = np.zeros(gram.shape[0], dtype=bool)
+    diagonal = [
+        block for block in [*blocks, slice(count, None)] if not sparse.triu(gram[block][:, block], 1).count_nonzero()
+    ]
+    apart[max(diagonal, key=lambda block: len(apart[block]))] = True
+    # Eliminating the rows or the biases makes every cell's gradient dense, so it is done only to save room.
+    return Information(gram, count, apart & (apart.mean() > 0.5 or len(apart) > MOST_PARAMETERS))
 
 
 class LinearFeatureCounts(LinearCounts):
@@ -131,8 +160,15 @@ class LinearFeatureCounts(LinearCounts):
         blocks = {"bias": slice(size), "constant": slice(size, size + 1), "weights": slice(size + 1, None)}
         return self._chain[blocks[block]] if block in blocks else super().gradient(block)
 
+    @property
+    def blocks(self) -> list[slice]:
+        return []
+
     def _derivatives(self) -> Any:
-        return sparse.hstack([margin_designs(self.size)[1], sparse.csr_array(self.fit.cell_design())]) @ self._chain
+        return (
+            sparse.hstack([margin_designs(self.size)[1], sparse.csr_array(self.fit.cell_design())], format="csr")
+            @ self._chain
+        )
 
     @cached_property
     def _probabilities(self) -> Floats:

@@ -101,7 +101,7 @@ class Group:
     @cached_property
     def _least(self) -> Floats | float:
         linear = self.uncertainty.linear
-        unscaled = linear.information.variances(self.mixes @ self.uncertainty.gradients)[0]
+        unscaled = linear.information.forms(self.mixes @ self.uncertainty.gradients)
         return linear.least_between(unscaled, scores=False)
 
     @cached_property

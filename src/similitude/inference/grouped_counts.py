@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, softmax, xlogy
 
-from similitude.arrays import Bools, Floats, Ints
+from similitude.arrays import Bools, Floats
 from similitude.core import goodness
 from similitude.core.count_fit import CountFit
+from similitude.core.fit import Parametrisation
 from similitude.core.fitting import require_fittable
 from similitude.core.model import Model
 from similitude.core.monte_carlo import Test, simulated_test
@@ -20,6 +21,7 @@ from similitude.core.run import Run
 from similitude.data import limits
 from similitude.data.confusions import Confusions
 from similitude.errors import DataError
+from similitude.inference.group_scores import CountScores, homogeneity
 
 By = Literal["subject", "condition"]
 _SHARING = {"own bias": (True, False), "own scale": (False, True), "own bias and scale": (True, True)}
@@ -29,14 +31,9 @@ def compare_count_groups(
     data: Confusions, model: Model[Any, Any], by: By, run: Run
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """The table of hypotheses, each group's own bias and scale, and notes."""
-    notes = []
-    parts = {"": data}
-    if by == "subject" and data.conditions and (data.offered != data.offered[0]).any():
-        parts = {name: data.select(condition=name) for name in data.conditions}
+    strata, notes = _strata(data, model, by, run), []
+    if "" not in strata:
         notes.append("The conditions offer different responses, so each was fitted alone and the statistics added.")
-    strata = {name: _Groups(part, model, by, run) for name, part in parts.items() if len(getattr(part, f"{by}s")) > 1}
-    if not strata:
-        raise DataError("No condition has two subjects to compare. Compare the conditions, with by='condition'.")
     groups = list(strata.values())
     rows = pd.concat([group.hypotheses() for group in groups]).groupby(level=0, sort=False)
     table = rows.agg({"log_likelihood": "sum", "deviance": "sum", "parameters": "sum", "df": "sum", "converged": "all"})
@@ -52,6 +49,24 @@ def compare_count_groups(
         notes.append("The features were found once, in the pooled table; only differences in AIC mean anything.")
     own = {name: group.own_estimates() for name, group in strata.items()}
     return table, own[""] if "" in own else pd.concat(own, names=["condition"]), notes
+
+
+def count_scores(data: Confusions, model: Model[Any, Any], by: By, run: Run) -> list[CountScores]:
+    """The groups' scores, in each part of the data that has one set of responses."""
+    groups = _strata(data, model, by, run).values()
+    if not all(group.one_response_set for group in groups):
+        raise DataError("The conditions offer different responses. Compare them with `individual_differences`.")
+    return [CountScores.of(group.data, by, group.pooled) for group in groups]
+
+
+def _strata(data: Confusions, model: Model[Any, Any], by: By, run: Run) -> dict[str, _Groups]:
+    parts = {"": data}
+    if by == "subject" and data.conditions and (data.offered != data.offered[0]).any():
+        parts = {name: data.select(condition=name) for name in data.conditions}
+    strata = {name: _Groups(part, model, by, run) for name, part in parts.items() if len(getattr(part, f"{by}s")) > 1}
+    if not strata:
+        raise DataError("No condition has two subjects to compare. Compare the conditions, with by='condition'.")
+    return strata
 
 
 @dataclass(frozen=True)
@@ -71,13 +86,9 @@ class _Groups:
     def tables(self) -> Floats:
         cells, size = self.data.cells, len(self.data.labels)
         limits.require_at_most(len(self.names) * size**2, limits.DENSE_CELLS // 8, f"cells in the {self.by}s' tables")
-        return self.tabulate(getattr(cells, self.by), cells.response, cells.count)
-
-    def tabulate(self, group: Ints, response: Ints, count: Ints) -> Floats:
-        """The groups' tables, for the data's own stimuli."""
-        shape = (len(self.names), len(self.data.labels), len(self.data.labels))
-        where = np.ravel_multi_index((group, self.data.cells.stimulus, response), shape)
-        return np.bincount(where, count, np.prod(shape)).astype(float).reshape(shape)
+        shape = (len(self.names), size, size)
+        where = np.ravel_multi_index((getattr(cells, self.by), cells.stimulus, cells.response), shape)
+        return np.bincount(where, cells.count, np.prod(shape)).astype(float).reshape(shape)
 
     @cached_property
     def offered(self) -> Bools:
@@ -94,11 +105,16 @@ class _Groups:
         require_fittable(summed)
         return self.model.estimate(summed, self.run)
 
+    @cached_property
+    def form(self) -> Parametrisation:
+        if (form := self.pooled.parametrisation) is None:
+            raise DataError(f"{self.model} has no parameters that groups could share. Choose another model.")
+        return form
+
     def jointly(self, tables: Floats, offered: Bools, own_bias: bool = False, own_scale: bool = False) -> Any:
         from similitude.solvers.shared_structure import fit_shared
 
-        if (form := self.pooled.parametrisation) is None:
-            raise DataError(f"{self.model} has no parameters that groups could share. Choose another model.")
+        form = self.form
         bounds = form.lower, form.upper
         return fit_shared(tables, offered, form.evaluate, form.estimate, bounds, own_bias=own_bias, own_scale=own_scale)
 
@@ -163,71 +179,23 @@ class _Groups:
         apart = sum(
             self.alone(table, offered, run, warm=True)[0] for table, offered in zip(tables, self.offered, strict=True)
         )
-        if self.one_response_set:  # every replicate has the same sum
-            return 2 * (apart - self.shared["pooled"].log_likelihood)
         return 2 * (apart - self.jointly(tables, self.offered).log_likelihood)
 
-    def redrawn(self, rng: np.random.Generator) -> Floats:
-        """Tables under the pooled hypothesis."""
-        if not self.one_response_set:
-            return rng.multinomial(
-                self.tables.sum(axis=2).astype(np.int64), self.shared["pooled"].probabilities
-            ).astype(float)
-        cells, own = self.data.cells, getattr(self.data.cells, self.by)
-        other = cells.condition if self.by == "subject" else cells.subject
-        if self.nested:
-            condition_of = np.zeros(len(self.data.subjects), dtype=int)
-            condition_of[other] = own
-            return self.tabulate(rng.permutation(condition_of)[other], cells.response, cells.count)
-        blocks = [np.ones(len(own), dtype=bool)] if other is None else [other == code for code in np.unique(other)]
-        return np.sum([_dealt(self.tabulate(own, cells.response, cells.count * b), rng) for b in blocks], axis=0)
-
-    @cached_property
-    def nested(self) -> bool:
-        """Whether conditions are compared between subjects, each of whom took part in only one."""
-        cells = self.data.cells
-        if self.by == "subject" or cells.subject is None or cells.condition is None:
-            return False
-        return (
-            len(np.unique(cells.subject * len(self.names) + cells.condition))
-            == len(self.data.subjects)
-            > len(self.names)
-        )
+    def redrawn_ratio(self, run: Run) -> float:
+        """The same for tables drawn from the pooled fit."""
+        tables = run.rng().multinomial(self.tables.sum(axis=2).astype(np.int64), self.shared["pooled"].probabilities)
+        return self.ratio(tables.astype(float), run.child(0))
 
 
 def _saturated(tables: Floats) -> float:
     return float(xlogy(tables, tables / tables.sum(axis=-1, keepdims=True).clip(1)).sum())
 
 
-def _dealt(tables: Floats, rng: np.random.Generator) -> Floats:
-    """The responses to each stimulus dealt out again among the groups, each keeping its number of trials."""
-    from scipy.stats import random_table
-
-    dealt = tables.copy()
-    for stimulus in range(tables.shape[1]):
-        block = tables[:, stimulus].astype(np.int64)
-        used = np.ix_(block.any(axis=1), block.any(axis=0))
-        if min(block[used].shape) > 1:
-            dealt[:, stimulus][used] = random_table.rvs(
-                block[used].sum(axis=1), block[used].sum(axis=0), random_state=rng
-            )
-    return dealt
-
-
 def _test(groups: list[_Groups], df: int, run: Run) -> Test:
-    observed = sum(group.ratio(group.tables, run.child()) for group in groups)
-    first = groups[0]
-    if not first.one_response_set:
-        expected = first.tables.sum(axis=2, keepdims=True) * first.shared["pooled"].probabilities
-        live = first.offered[:, None, :] & (first.tables.sum(axis=2, keepdims=True) > 0)
-        if goodness.is_regular(first.pooled) and goodness.counts_allow_chi_square(expected[live], df):
-            return Test(float(chdtrc(df, max(observed, 0))), goodness.CHI_SQUARE)
-        design = "a parametric bootstrap"
-    else:
-        design = f"shuffling {'subjects' if first.nested else 'trials'} between the {first.by}s"
-    return simulated_test(observed, partial(_replicate, groups), run, design)
-
-
-def _replicate(groups: list[_Groups], run: Run) -> float:
-    rng = run.rng()
-    return sum(group.ratio(group.redrawn(rng), run.child(0)) for group in groups)
+    if (first := groups[0]).one_response_set:
+        return homogeneity([CountScores.of(group.data, group.by, group.pooled) for group in groups], run)
+    observed, trials = first.ratio(first.tables, run.child()), first.tables.sum(axis=2, keepdims=True)
+    expected = (trials * first.shared["pooled"].probabilities)[first.offered[:, None, :] & (trials > 0)]
+    if goodness.is_regular(first.pooled) and goodness.counts_allow_chi_square(expected, df):
+        return Test(float(chdtrc(df, max(observed, 0))), goodness.CHI_SQUARE)
+    return simulated_test(observed, first.redrawn_ratio, run, "a parametric bootstrap")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -11,28 +11,27 @@ import pandas as pd
 
 from similitude.arrays import Bools, Floats
 from similitude.core.feature_fit import FeatureFit
+from similitude.core.information import Information
 from similitude.core.losses import Rated
 from similitude.core.model import Model
-from similitude.core.monte_carlo import simulated_test
 from similitude.core.proximity_fit import ProximityFit
 from similitude.core.run import Run
 from similitude.data import limits
 from similitude.data.proximities import Proximities
 from similitude.errors import DataError
+from similitude.inference.group_scores import RatingScores, homogeneity
 from similitude.proximity.least_squares import LeastSquares
 from similitude.solvers.aliasing import find_aliases
-from similitude.solvers.gram import feature_distances
+from similitude.solvers.gram import feature_distances, gram_matrix, pair_sums, with_constant
 
 
 def compare_rating_groups(
     data: Proximities, model: Model[Any, Any], by: Literal["subject", "condition"], run: Run
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """The table of hypotheses, each group's own scale or weights, and notes."""
-    limits.require_at_most(len(getattr(data, f"{by}s")) * data.array.size, limits.DENSE_CELLS // 8, "cells in all")
-    pooled = model.estimate(data, run)
-    groups = {name: group for name, group in data.split(by).items() if group.pairs.count}
-    panel = _Panel.of(list(groups.values()), pooled)
-    index, common, converged = pd.Index(list(groups), name=by), pooled.parameter_count, pooled.convergence.converged
+    panel = _Panel.of(data, model, by, run)
+    pooled, groups, index = panel.pooled, panel.groups, pd.Index(panel.names, name=by)
+    common, converged = pooled.parameter_count, pooled.convergence.converged
     lines, fitted = panel.own_scales()
     rows = {"pooled": (panel.common, common, converged), "own scale": (fitted, common + 2 * len(groups) - 2, converged)}
     estimates = pd.DataFrame(lines, index=index, columns=["intercept", "scale"])
@@ -43,9 +42,7 @@ def compare_rating_groups(
         )
         rows["own weights"] = (fitted, rank, solved)
         estimates = pd.DataFrame(weights, index=index, columns=list(pooled.features.names))
-    test = simulated_test(
-        panel.ratio(), partial(_replicate, panel), run, f"shuffling each pair's ratings between the {by}s"
-    )
+    test = homogeneity([panel.scores(by)], run)
     notes = [
         f"The p-value tests 'pooled' against '{list(rows)[-1]}' by {test.method}.",
         "AIC (corrected for small samples) and BIC take the errors as independent and normal, with one variance"
@@ -67,10 +64,16 @@ def compare_rating_groups(
     return table, estimates, notes
 
 
+def rating_scores(data: Proximities, model: Model[Any, Any], by: str, run: Run) -> RatingScores:
+    """The groups' scores."""
+    return _Panel.of(data, model, by, run).scores(by)
+
+
 @dataclass(frozen=True)
 class _Panel:
     """The groups' ratings side by side: a row for each group, a column for each cell that any of them rated."""
 
+    names: tuple[str, ...]
     groups: list[Proximities]
     pooled: ProximityFit
     cells: Bools
@@ -78,13 +81,16 @@ class _Panel:
     weights: Floats  # 0 where a group has no rating
 
     @classmethod
-    def of(cls, groups: list[Proximities], pooled: ProximityFit) -> _Panel:
+    def of(cls, data: Proximities, model: Model[Any, Any], by: Any, run: Run) -> _Panel:
+        limits.require_at_most(len(getattr(data, f"{by}s")) * data.array.size, limits.DENSE_CELLS // 8, "cells in all")
+        pooled = model.estimate(data, run)
+        groups = {name: group for name, group in data.split(by).items() if group.pairs.count}
         cells = pooled.rated.cells
         values, weights = np.zeros((2, len(groups), int(cells.sum())))
-        for row, group in enumerate(groups):
+        for row, group in enumerate(groups.values()):
             rated = Rated.of(group, directed=pooled.model.directed)
             values[row, rated.cells[cells]], weights[row, rated.cells[cells]] = rated.values, rated.weights
-        return cls(groups, pooled, cells, values, weights)
+        return cls(tuple(groups), list(groups.values()), pooled, cells, values, weights)
 
     @cached_property
     def common(self) -> Floats:
@@ -109,17 +115,18 @@ class _Panel:
         )
         return np.hstack([level - slope * middle, slope]), level + slope * centred
 
+    @property
+    def has_constant(self) -> bool:
+        return getattr(self.pooled, "constant", 0) != 0 or self.pooled.data.sign < 0
+
     def objective(self, group: Proximities) -> LeastSquares:
-        return LeastSquares(group, constant=getattr(self.pooled, "constant", 0) != 0 or group.sign < 0)
+        return LeastSquares(group, constant=self.has_constant)
 
     def own_weights(self) -> tuple[Floats, Floats, bool]:
         """Each group's weights on the shared features, the fitted values, and whether all converged."""
         assert isinstance(self.pooled, FeatureFit)
-        bits, common, solutions = self.pooled.features.bits, self.pooled.common, []
-        for group, values, weights in zip(self.groups, self.values, self.weights, strict=True):
-            square = np.full(self.cells.shape, np.nan)
-            square[self.cells] = square.T[self.cells] = np.where(weights > 0, values, np.nan)
-            solutions.append(self.objective(group.with_table(square)).solve(bits, common))
+        bits, common = self.pooled.features.bits, self.pooled.common
+        solutions = [self.objective(group).solve(bits, common) for group in self.groups]
         fitted = np.array([feature_distances(bits, common, one.weights, one.constant)[self.cells] for one in solutions])
         weights = np.array([one.weights for one in solutions])
         return weights, self.pooled.data.sign * fitted, all(one.converged for one in solutions)
@@ -152,28 +159,33 @@ class _Panel:
             "converged": converged,
         }
 
-    def ratio(self) -> float:
-        """The likelihood ratio of the widest hypothesis with shared structure to the pooled one."""
-        fitted = self.own_weights()[1] if isinstance(self.pooled, FeatureFit) else self.own_scales()[1]
-        return self.misfit(self.common) - self.misfit(fitted)
+    def scores(self, by: str) -> RatingScores:
+        """For the widest hypothesis with shared structure: own weights, or else own scale."""
+        totals, fit = self.weights.sum(axis=0), self.pooled
+        if isinstance(fit, FeatureFit):
+            bits, square = fit.features.bits, np.zeros(self.cells.shape)
+            square[self.cells] = totals
+            gram = with_constant(gram_matrix(bits, fit.common, square + square.T), fit.common, totals.sum())
+            gram[0] = gram[:, 0] = gram[0] * self.has_constant
+            sums = partial(_feature_sums, self.cells, bits, fit.common)
+        else:
+            centred = self.common - np.average(self.common, weights=totals)
+            design = np.array([np.ones(len(totals)), centred * (np.ptp(centred) > 1e-12 * np.abs(self.common).max())])
+            gram, sums = (design * totals) @ design.T, partial(np.matmul, design)
+        sizes, words = self.weights.sum(axis=1), f"shuffling each pair's ratings between the {by}s"
+        groups = self.names, sizes, Information(gram, len(gram)), words, sizes > 0
+        least = max(1e-12 * self._together.tss, 1e-24 * totals @ self.common**2, 1e-300) / self.observations
+        return RatingScores(*groups, self.values - self.common, self.weights, self.overlapping, least, sums)
+
+
+def _feature_sums(cells: Bools, bits: Bools, common: Bools, pulls: Floats) -> Floats:
+    square = np.zeros(cells.shape)
+    square[cells] = square.T[cells] = pulls
+    return np.append(pulls.sum(), pair_sums(square, bits, common))
 
 
 def _mean(values: Floats, weights: Floats, axis: int) -> Floats:
     return (weights * values).sum(axis=axis, keepdims=True) / weights.sum(axis=axis, keepdims=True).clip(1e-300)
-
-
-def _replicate(panel: _Panel, run: Run) -> float:
-    """The ratio after each cell's standardised residuals are dealt out again among the groups that rated it."""
-    present, root = panel.weights > 0, np.sqrt(panel.weights)
-    centre = _mean(panel.values, panel.weights, axis=0) if panel.overlapping else panel.common
-    residuals, rng = root * (panel.values - centre), run.rng()
-    dealt = np.zeros_like(residuals)
-    if panel.overlapping:
-        drawn = np.take_along_axis(residuals, np.argsort(rng.random(root.shape) + ~present, axis=0), axis=0)
-        np.put_along_axis(dealt, np.argsort(~present, axis=0, kind="stable"), drawn, axis=0)
-    else:
-        dealt[present] = rng.permutation(residuals[present])
-    return replace(panel, values=centre + dealt / np.where(present, root, 1)).ratio()
 
 
 def _alone(

@@ -55,6 +55,21 @@ def individual_differences(
         >>> result["aic"].idxmin()
         'own bias and scale'
     """
+    by = compared_groups(data, model, by)
+    run = Run.checked(seed=seed, starts=starts, n_jobs=n_jobs, progress=progress)
+    compare_groups: Any = compare_count_groups if isinstance(data, Confusions) else compare_rating_groups
+    table, own, notes = compare_groups(data, model, by, run)
+    if not table["converged"].all():
+        warnings.warn(f"Did not converge: {', '.join(table.index[~table['converged']])}.", FitWarning, stacklevel=2)
+    result = own if estimates else table.rename_axis("hypothesis")
+    result.attrs["notes"] = (_finding(table, by), *notes)
+    return result
+
+
+def compared_groups(
+    data: Any, model: Model[Any, Any], by: Literal["subject", "condition"] | None
+) -> Literal["subject", "condition"]:
+    """What the user means to compare, of which there must be several."""
     if not isinstance(model, Model):
         raise DataError(f"{model!r} is not a model. Make one by calling its class, as in `Saturated()`.")
     model.require_suitable(data)
@@ -65,14 +80,7 @@ def individual_differences(
         raise DataError(
             "There is nothing to compare: the data need several subjects or conditions, and `by=` to say which."
         )
-    run = Run.checked(seed=seed, starts=starts, n_jobs=n_jobs, progress=progress)
-    compare_groups: Any = compare_count_groups if isinstance(data, Confusions) else compare_rating_groups
-    table, own, notes = compare_groups(data, model, by, run)
-    if not table["converged"].all():
-        warnings.warn(f"Did not converge: {', '.join(table.index[~table['converged']])}.", FitWarning, stacklevel=2)
-    result = own if estimates else table.rename_axis("hypothesis")
-    result.attrs["notes"] = (_finding(table, by), *notes)
-    return result
+    return by
 
 
 def _finding(table: pd.DataFrame, by: str) -> str:

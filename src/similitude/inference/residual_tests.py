@@ -21,8 +21,7 @@ from similitude.data.features import Features
 from similitude.errors import DataError
 from similitude.inference.multiplicity import holm
 
-_MOST_OBJECTS = 1_000
-_MOST_WORK = 4 * 10**10  # for counts, each cell that expects anything costs about the square of the number of stimuli
+_MOST_OBJECTS = 2_000
 
 
 def adjusted_residuals(fit: Fit[Any]) -> pd.DataFrame:
@@ -107,9 +106,6 @@ class _Addition:
 def _prepared(fit: Fit[Any]) -> Linear:
     linear = linearised(fit)
     require_at_most(linear.size, _MOST_OBJECTS, "objects in pairs")
-    if isinstance(linear, LinearCounts):
-        what = f"cells among {linear.size:,} stimuli"
-        require_at_most(int(np.count_nonzero(linear.weights)), _MOST_WORK // linear.size**2, what)
     return linear
 
 

@@ -1,0 +1,138 @@
+"""The verb `factor_tests`: one test for all the features that came from one column of a feature table."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import chdtrc, fdtrc
+
+from similitude.arrays import Bools, Floats
+from similitude.core.fit import Fit
+from similitude.core.information import dense, require_at_most
+from similitude.core.intervals import Uncertainty
+from similitude.core.sampling import misfit_caveats, require_fit, sampling_caveats, variation
+from similitude.data.features import Features
+from similitude.data.labels import listed
+from similitude.errors import DataError
+from similitude.inference.multiplicity import holm
+
+_MOST_LEVELS = 200
+_COLUMNS = ["features", "df", "statistic", "df_effect", "df_error", "p_value", "p_holm", "status"]
+
+
+def factor_tests(fit: Fit[Any], *, method: str | None = None) -> pd.DataFrame:
+    """Test each column of the feature table as a whole, given the others: are the weights of all its levels 0?
+
+    A categorical column, such as place of articulation, becomes one feature for each level. The statistic is Wald's,
+    over the mean variance that `method` gives. Its degrees of freedom are lowered where that variance is uneven
+    (Box, 1954; Huynh & Feldt, 1976), as in a repeated-measures analysis of variance.
+
+    Args:
+        fit: A fit of a model with given features.
+        method: What varies between experiments, as for `intervals`: "subjects", "trials" or "pairs".
+
+    Returns:
+        A row for each column: its number of `features`; `df`, the number of parameters that it adds to the others;
+        the F `statistic`, on `df_effect` and `df_error` degrees of freedom; `p_value`; `p_holm`, over the rows; and
+        `status`. Over trials `df_error` is infinite, and `df` times the statistic is χ².
+
+    Examples:
+        >>> import similitude as sim
+        >>> heard = sim.Confusions([[70, 20, 5, 5], [20, 70, 5, 5], [5, 5, 80, 10], [5, 5, 10, 80]])
+        >>> traits = sim.Features({"place": ["lips", "lips", "ridge", "palate"]})
+        >>> table = sim.factor_tests(sim.fit(heard, sim.FeatureChoice(traits)))
+        >>> int(table.loc["place", "df"]), bool(table.loc["place", "p_value"] < 0.05)
+        (3, True)
+    """
+    require_fit(fit)
+    features = getattr(fit, "features", None)
+    if fit.model.searched or not isinstance(features, Features) or not len(features):
+        raise DataError(f"{fit.model} has no given features to test. Fit a model with `Features(table)`.")
+    uncertainty = Uncertainty.of(fit, "weights", method)
+    linear, unit, sources = uncertainty.linear, uncertainty.unit, np.array(features.sources, dtype=object)
+    rows = {name: _row(uncertainty, sources == name) for name in dict.fromkeys(features.sources)}
+    table = pd.DataFrame(rows.values(), pd.Index(rows, name="factor"), _COLUMNS)
+    table["p_holm"] = holm(table["p_value"].to_numpy())
+    notes = [f"Each factor is tested given the others, against {variation(linear, unit)}."]
+    meanings = {
+        "boundary": "With an infinite weight, and so tested by the likelihood ratio",
+        "negative": "Without their bounds the weights would sum to less than 0, so a small p-value is no support",
+        "not identified": "Not tested, since the rest of the model does all that they could",
+    }
+    notes += [
+        f"{text}: {listed(table.index[own])}."
+        for status, text in meanings.items()
+        if (own := table["status"] == status).any()
+    ]
+    table.attrs["notes"] = (*notes, *sampling_caveats(linear, unit), *misfit_caveats(fit, unit))
+    return table
+
+
+def _row(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
+    row: dict[str, Any] = {"features": int(own.sum()), "df": 0, "status": "not identified"}
+    if uncertainty.quantities.limiting[own].any():
+        row |= _likelihood_ratio(uncertainty, own)
+    else:
+        row |= _wald(uncertainty, own)
+    if "statistic" in row:
+        effect, error, statistic = row["df_effect"], row["df_error"], row["statistic"]
+        row["p_value"] = chdtrc(effect, effect * statistic) if np.isinf(error) else fdtrc(effect, error, statistic)
+    return row
+
+
+def _wald(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
+    require_at_most(int(own.sum()), _MOST_LEVELS, "levels of one factor")
+    mixes = _even_mixes(uncertainty, own)
+    if not (count := len(mixes)):
+        return {}
+    chosen = sparse.eye_array(len(own), format="csr")[own]
+    spread = uncertainty.spread(sparse.csr_array(mixes) @ chosen)
+    if not (spread.variance > 0).all():
+        return {"df": count, "status": ""}
+    # Covariances follow from the variances of sums.
+    first, second = np.triu_indices(count, 1)
+    sums = uncertainty.linear.spread(
+        sparse.csr_array(mixes[first] + mixes[second]) @ chosen @ uncertainty.gradients, uncertainty.unit
+    )
+    shared = (sums.variance - spread.variance[first] - spread.variance[second]) / 2
+    total = spread.variance.sum()
+    effect = max(total**2 / (spread.variance @ spread.variance + 2 * shared @ shared), 1.0)
+    error = np.inf if np.isinf(spread.df).all() else total / (spread.variance / spread.df).sum()
+    if uncertainty.unit == "subjects":
+        if error > 1:  # few subjects make the variance look more uneven than it is
+            effect = np.clip(((error + 1) * effect - 2) / max(error - effect, 1e-9), effect, count)
+        error *= effect
+    unbounded = mixes @ uncertainty.quantities.values[own] + spread.shift
+    negative = np.linalg.lstsq(mixes, unbounded, rcond=None)[0].sum() < 0
+    test = {"statistic": unbounded @ unbounded / total, "df_effect": effect, "df_error": error}
+    return {"df": count, **test, "status": "negative" * bool(negative)}
+
+
+def _even_mixes(uncertainty: Uncertainty, own: Bools) -> Floats:
+    """The combinations of some weights that the data determine, independent and equally precise under the model."""
+    information, gradients = uncertainty.linear.information, uncertainty.gradients[own]
+    mixes = information.determined_mixes(gradients)
+    if not len(mixes):
+        return mixes
+    mixes = np.linalg.qr(mixes.T)[0].T
+    directions = dense(mixes @ gradients)
+    variances, axes = np.linalg.eigh(directions @ information.solve(directions.T))
+    real = variances > 1e-12 * variances.max()
+    return (axes[:, real] * np.sqrt(variances.mean() / variances[real])).T @ mixes
+
+
+def _likelihood_ratio(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
+    """An infinite weight has no standard error. Differences between subjects count as in Rao & Scott (1981)."""
+    linear, fit = uncertainty.linear, uncertainty.linear.fit
+    others = Features.from_bits(fit.features.bits[:, ~own], fit.data.labels, compress(fit.features.names, ~own))
+    smaller = replace(fit.model, features=others).estimate(fit.data, fit.run)
+    if (count := fit.parameter_count - smaller.parameter_count) < 1:
+        return {}
+    statistic = max(smaller.deviance - fit.deviance, 0.0) / count / linear.design_effect(uncertainty.unit)
+    error = count * float(linear.spread(uncertainty.gradients[own], uncertainty.unit).df[0])
+    return {"df": count, "statistic": statistic, "df_effect": float(count), "df_error": error, "status": "boundary"}

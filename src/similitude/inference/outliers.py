@@ -1,0 +1,119 @@
+"""The verb `outliers`: which subjects or conditions differ from the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from similitude.arrays import Floats
+from similitude.core.model import Model
+from similitude.core.monte_carlo import Simulation
+from similitude.core.run import Run
+from similitude.data.confusions import Confusions
+from similitude.data.labels import listed, positions
+from similitude.data.proximities import Proximities
+from similitude.errors import DataError
+from similitude.inference.group_scores import GroupScores
+from similitude.inference.grouped_counts import count_scores
+from similitude.inference.grouped_ratings import rating_scores
+from similitude.inference.individual_differences import compared_groups
+
+# Past this p-value nobody would call a group different, so it is not set aside.
+_PLAINLY_ALIKE = 0.2
+
+
+def outliers(
+    data: Confusions | Proximities,
+    model: Model[Any, Any],
+    *,
+    by: Literal["subject", "condition"] | None = None,
+    seed: int = 0,
+    starts: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """Find the subjects (or conditions) that differ from the rest, in what the model measures.
+
+    Each is scored against all the others, and the largest score is set beside the largest after shuffling, as in
+    `individual_differences`. That subject is then set aside and the others are tested again, so that one odd subject
+    does not make the others look odd. The procedure is this project's own.
+
+    Args:
+        data: Data with three or more subjects or conditions.
+        model: Any model that suits them.
+        by: What to compare: by default the subjects, if there are several, and otherwise the conditions.
+        seed: The same seed gives the same answer.
+        starts: The number of starts for a model with local optima.
+        n_jobs: The number of cores. By default all of them, once the work proves long.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        A row for each, the most different first: the number of `others` that it was compared with; its `statistic`,
+        on the scale of a deviance; and `p_adjusted`, which allows for having looked at them all.
+
+    Examples:
+        >>> import similitude as sim
+        >>> usual, odd = [[40, 10], [10, 40]], [[48, 2], [30, 20]]
+        >>> data = sim.Confusions.stack({"s1": usual, "s2": usual, "s3": odd, "s4": usual})
+        >>> sim.outliers(data, sim.SimilarityChoice()).query("p_adjusted < 0.05").index.tolist()
+        ['s3']
+    """
+    by = compared_groups(data, model, by)
+    run = Run.checked(seed=seed, starts=starts, n_jobs=n_jobs, progress=progress)
+    parts: Sequence[GroupScores]
+    parts = (
+        count_scores(data, model, by, run) if isinstance(data, Confusions) else [rating_scores(data, model, by, run)]
+    )
+    left = list(dict.fromkeys(name for part in parts for name in _kept(part)))
+    if len(left) < 3:
+        raise DataError(f"To differ from the rest takes three {by}s or more. For two, use `differences`.")
+    rows: dict[str, tuple[int, float, float]] = {}
+    p_value = 0.0
+    while left:
+        compared = [part for part in (part.among(left) for part in parts) if part.kept.sum() > 1]
+        statistics = _against_the_rest(compared, left, None)
+        simulation = Simulation(partial(_largest, compared, left), replace(run, branch=(len(left),)), "")
+        for place in np.argsort(-statistics, kind="stable"):
+            p_value = max(p_value, simulation.test(statistics[place]).p_value)
+            rows[left[place]] = len(left) - 1, statistics[place], p_value
+            if p_value <= _PLAINLY_ALIKE and len(left) > 2:
+                break
+        left = [name for name in left if name not in rows]
+    table = pd.DataFrame(rows.values(), pd.Index(rows, name=by), ["others", "statistic", "p_adjusted"])
+    method = f"Each {by} is tested against those not yet set aside, by {parts[0].shuffling}."
+    table.attrs["notes"] = (_finding(table, by), method)
+    return table
+
+
+def _kept(part: GroupScores) -> tuple[str, ...]:
+    return tuple(compress(part.names, part.kept))
+
+
+def _against_the_rest(parts: list[GroupScores], names: list[str], rng: np.random.Generator | None) -> Floats:
+    statistics = np.zeros(len(names))
+    for part in parts:
+        sizes = part.sizes[part.kept]
+        statistics[positions(_kept(part), tuple(names))] += part.gains(rng) / (1 - sizes / sizes.sum())
+    return statistics
+
+
+def _largest(parts: list[GroupScores], names: list[str], run: Run) -> float:
+    return float(_against_the_rest(parts, names, run.rng()).max())
+
+
+def _finding(table: pd.DataFrame, by: str) -> str:
+    found = table.index[table["p_adjusted"] <= 0.05]
+    if not len(found):
+        return f"At the 5% level no single {by} differs from the rest."
+    if 2 * len(found) < len(table):
+        return f"Different from the rest at the 5% level: {listed(found)}."
+    return (
+        f"The {by}s differ generally: {len(found):,} of {len(table):,} stand out at the 5% level, so no majority is "
+        "alike. Read the order as a ranking, and not as grounds for leaving any out."
+    )
