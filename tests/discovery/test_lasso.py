@@ -11,8 +11,10 @@ from scipy.spatial.distance import squareform
 
 import similitude as sim
 from similitude.confusion.likelihood import Likelihood, point_of
+from similitude.core.model import Occasion
 from similitude.discovery.sketch import sketch
 from similitude.proximity.least_squares import LeastSquares
+from similitude.solvers.rough_design import RoughDesign
 
 
 def planted(size, count=4, noise=0.5, seed=0):
@@ -95,9 +97,38 @@ def test_a_tiny_penalty_keeps_no_more_features_than_pairs():
 
 
 def test_a_penalty_that_needs_too_many_features_is_refused(monkeypatch):
-    monkeypatch.setattr("similitude.discovery.columns._MOST_FEATURES", 40)
+    monkeypatch.setattr("similitude.discovery.columns.MOST_FEATURES", 40)
     with pytest.raises(sim.DataError, match="larger `penalty=`"):
         sim.fit(planted(12)[2], sim.FeatureNetwork(sim.Lasso(0.01)))
+
+
+@pytest.mark.parametrize("criterion", ["cross-validation", "aic"])
+def test_a_chosen_penalty_stops_short_of_too_many_features(monkeypatch, criterion):
+    monkeypatch.setattr("similitude.discovery.columns.MOST_FEATURES", 5)
+    monkeypatch.setattr("similitude.discovery.tracing._MOST_CHOSEN", 3)
+    fit = sim.fit(planted(12, count=8, noise=0.1)[2], sim.FeatureNetwork(sim.Lasso(criterion=criterion)))
+    assert fit.path.chosen == len(fit.path.penalties) - 1
+    assert any("A smaller penalty may predict better" in note for note in fit.notes)
+
+
+def test_a_dense_table_is_fitted_without_a_gram_matrix_of_all_its_features():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(36, 3))
+    counts = sim.simulate(sim.DistanceChoice(3), coordinates=points, trials=20_000)
+    fit = sim.fit(counts, sim.FeatureChoice())
+    assert fit.convergence.converged and 100 < len(fit.features) < 36 * 35 // 2
+    assert fit.path.largest_pulls[fit.path.chosen] <= 1.15 * fit.path.penalty
+    pull = -pairs(fit.residuals + fit.residuals.T) @ design(fit.features.bits)
+    costs = np.where(fit.features.bits.sum(axis=0) == 1, 0.1, 1)
+    assert pull / costs == approx(fit.path.penalty, rel=0.025)
+
+
+def test_compare_leaves_the_lasso_out_only_where_it_is_slow():
+    def reason(per_cell):
+        data = sim.Confusions(np.full((400, 400), per_cell))
+        return list(sim.FeatureChoice.propose(Occasion(data, (), everything=False)))[-1].left_out
+
+    assert reason(1) is None and "errors among 400 stimuli" in reason(1000)
 
 
 def test_a_large_table_is_fitted_on_one_fold():
@@ -113,19 +144,23 @@ def test_a_large_table_is_fitted_on_one_fold():
     [
         LeastSquares(planted(12)[2]),
         LeastSquares(planted(12)[2], constant=False),
+        LeastSquares(sim.Similarities(1e9 - pairs(planted(12)[2].matrix), weights=squareform(np.arange(66) % 3.0))),
         Likelihood(heard(12)),
         Likelihood(heard(12), bias=np.full(12, 1 / 12)),
     ],
 )
-def test_gradient_steps_reach_the_exact_solution(objective):
-    bits, common, costs = np.random.default_rng(0).random((12, 30)) < 0.5, np.zeros(30, dtype=bool), np.full(30, 2.0)
+@pytest.mark.parametrize("clusters", [0, 10])
+def test_gradient_steps_reach_the_exact_solution(objective, clusters):
+    bits, common, costs = np.random.default_rng(0).random((12, 30)) < 0.5, np.arange(30) < clusters, np.full(30, 2.0)
+    common &= isinstance(objective, LeastSquares)
     start = objective.solve(bits[:, :0], common[:0], costs=costs[:0])
     exact, rough = (
         objective.solve(bits, common, costs=costs),
-        sketch(objective, bits, common, costs=costs, start=start, steps=500),
+        sketch(objective, bits, common, costs=costs, start=start, slope=objective.slope(start), steps=500),
     )
     assert rough.converged
-    assert rough.loss + costs @ rough.weights == approx(exact.loss + costs @ exact.weights, rel=1e-4)
+    assert objective.slope(exact).loss == approx(exact.loss)
+    assert objective.slope(rough).loss + costs @ rough.weights == approx(exact.loss + costs @ exact.weights, rel=1e-4)
 
 
 def test_the_pull_is_the_derivative_of_the_loss():
@@ -133,7 +168,8 @@ def test_the_pull_is_the_derivative_of_the_loss():
     solution = objective.solve(bits, np.zeros(3, dtype=bool), costs=np.full(3, 5.0))
     slopes = approx_fprime(solution.weights, lambda weights: objective.loss(replace(solution, weights=weights)))
     assert -pairs(objective.slope(solution).pull) @ design(bits) == approx(slopes, abs=1e-3)
-    assert objective.gradient(solution)[1][: len(point_of(solution)) - 3] == approx(0, abs=1e-4)
+    gradient = objective.gradient(RoughDesign(bits, solution.common), point_of(solution))
+    assert gradient == approx(np.r_[np.zeros(10), slopes], abs=1e-3)
 
 
 @pytest.mark.parametrize("criterion", ["cross-validation", "aic"])
@@ -184,6 +220,15 @@ def test_units_and_cores_change_nothing(scale):
     second = sim.fit(sim.Dissimilarities(data.matrix * scale), sim.FeatureNetwork(sim.Lasso()), n_jobs=2)
     assert second.path.penalty == approx(scale * first.path.penalty, rel=1e-9, abs=0)
     assert second.expected.to_numpy() / scale == approx(first.expected.to_numpy())
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e60])
+def test_single_precision_does_not_limit_the_units(scale):
+    _, clean, data = planted(45, noise=1.5)
+    fit = sim.fit(sim.Dissimilarities(data.matrix * scale), sim.FeatureNetwork(sim.Lasso(4 * scale)))
+    plain = sim.fit(data, sim.FeatureNetwork(sim.Lasso(4.0)))
+    assert fit.path.table["features"].max() > 100
+    assert np.std(pairs(fit.expected) / scale - pairs(plain.expected)) < 0.05 * np.std(clean)
 
 
 def test_nothing_is_found_where_nothing_varies():

@@ -33,7 +33,8 @@ from similitude.solvers.feature_limits import design_gram, escape
 from similitude.solvers.feature_newton import Linear
 from similitude.solvers.geometry import margin_designs
 
-_MOST_FOR_LASSO = 1_000  # stimuli, in the default comparison
+# In the default comparison. The lasso's work is stimuli² times features, and those grow as the cube root of the errors.
+_MOST_FOR_LASSO, _MOST_LASSO_WORK = 1_000, 6e7
 _MOST_FOR_EXACT_SHARES = 300
 
 
@@ -222,10 +223,18 @@ class FeatureChoice(Model[Confusions, FeatureChoiceFit]):
     def propose(cls, occasion: Occasion) -> Iterator[Proposal]:
         yield from (Proposal(cls(features)) for features in occasion.features)
         yield Proposal(cls(Search()))
-        slow = occasion.size > _MOST_FOR_LASSO and not occasion.everything
-        yield Proposal(cls(Lasso()), f"too slow above {_MOST_FOR_LASSO:,} stimuli" if slow else None)
+        yield Proposal(cls(Lasso()), None if occasion.everything else _why_no_lasso(occasion))
 
     def expectation(self, *, weights: Any, constant: float = 0.0, bias: Bias = None) -> pd.DataFrame:  # type: ignore[override]
         features, values = known_weights(self, weights)
         logs = np.log(known_bias(self.bias if bias is None else bias, features.labels))
         return prediction(features.bits, np.r_[logs, constant, values], features.labels)
+
+
+def _why_no_lasso(occasion: Occasion) -> str | None:
+    if occasion.size > _MOST_FOR_LASSO:
+        return f"too slow above {_MOST_FOR_LASSO:,} stimuli"
+    assert isinstance(occasion.data, Confusions)
+    errors = occasion.data.totals.sum() - occasion.data.sparse.diagonal().sum()
+    slow = occasion.size > 200 and occasion.size**2 * np.cbrt(errors) > _MOST_LASSO_WORK
+    return f"too slow with {errors:,.0f} errors among {occasion.size:,} stimuli" if slow else None

@@ -12,6 +12,7 @@ from similitude.data.confusions import Confusions
 from similitude.discovery.objective import Fold, Objective, Slope, Solution
 from similitude.solvers.feature_likelihood import CountTable, bias_variance
 from similitude.solvers.feature_newton import Linear, Optimum, minimise
+from similitude.solvers.rough_design import RoughDesign
 
 # The prior precision of a log bias while features are being found lies between these.
 _BIAS_RIDGES = (1.0, 20.0)
@@ -82,23 +83,22 @@ class Likelihood(Objective):
         )
 
     def slope(self, solution: Solution) -> Slope:
-        probabilities = self._evaluate(solution)[1]
+        loss, probabilities = self._evaluate(solution)
+        if self.shrink and self.bias is None:
+            loss += 0.5 * self.bias_ridge * float(np.square(point_of(solution)[: len(self.labels)]).sum())
         excess = self.table.excess(probabilities)
         variance = (excess + self.table.counts) * (1 - probabilities)
         pull, curvature = excess + excess.T, variance + variance.T
         pull.flat[:: len(pull) + 1] = curvature.flat[:: len(pull) + 1] = 0.0
-        return Slope(pull, curvature)
+        return Slope(loss, pull, curvature)
 
-    def gradient(self, solution: Solution) -> tuple[float, Floats]:
-        members, point, size = solution.bits.astype(np.float64), point_of(solution), len(self.labels)
-        loss, probabilities = self.table.evaluate(members, point)
-        gradient = self.table.gradient(members, probabilities)
+    def gradient(self, design: RoughDesign, point: Floats) -> Floats:
+        gradient, size = self.table.rough_gradient(design, point), len(self.labels)
         if self.bias is not None:
             gradient[:size] = 0.0
         elif self.shrink:
             gradient[:size] += self.bias_ridge * point[:size]
-            loss += 0.5 * self.bias_ridge * float(point[:size] @ point[:size])
-        return loss, gradient
+        return gradient
 
     def loss(self, solution: Solution) -> float:
         """Half the deviance, without priors, of a solution that was fitted to any data on the same labels."""

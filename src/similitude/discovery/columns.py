@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from similitude.arrays import Bools, Floats
 from similitude.discovery.importance import take
-from similitude.discovery.objective import Objective, Solution
+from similitude.discovery.objective import Objective, Slope, Solution
 from similitude.discovery.pools import Pool, keys_of
 from similitude.discovery.sketch import sketch
-from similitude.errors import DataError
 
 EXACT = 1e-6  # the share by which a pull may exceed the penalty in a certified solution
-_MOST_ROUNDS = 300
-_MOST_FEATURES = 10_000
-# Below both this many features and this many entries of their table, an exact solve is as quick as a sketch.
-_FEW_FEATURES, _FEW_ENTRIES = 100, 30_000
+MOST_FEATURES = 10_000
+_MOST_SKETCHES = 6  # in a row, before an exact solve takes over
+_CROWDING_STEPS = 100  # the further steps of a sketch with as many features as pairs
+_FEW_FEATURES, _FEW_OBJECTS = 100, 200  # up to both of which an exact solve is as quick as a sketch
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class Care:
     tolerance: float  # the share by which a feature's pull may exceed the penalty
     prove: bool = False  # end with a trial of every feature, where the pool allows one
     steps: int | None = None  # if given, a large working set gets this many gradient steps, and no exact solve
+    rounds: int = 300  # of adding features and solving
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Stage:
     solution: Solution
     largest_pull: float  # over cost
     exhaustive: bool  # whether every feature was tried for that
+    full: bool = False  # whether it ended for want of room for more features
 
     def proves(self, penalty: float) -> bool:
         """Whether this is the optimum over the whole pool."""
@@ -55,32 +56,41 @@ def next_stage(
 ) -> Stage:
     """The solution at a penalty, from a solution at a nearby penalty or to similar data."""
     solution, limit, stalls = start, penalty * (1 + care.tolerance), 0
-    for turn in range(_MOST_ROUNDS):
-        pull, batch = objective.slope(solution).pull, _batch(solution)
+    for turn in range(care.rounds + 1):
+        slope = objective.slope(solution)
+        solution, pull, batch = replace(solution, loss=slope.loss), slope.pull, _batch(solution)
         offer = pool.offer(pull, solution, batch, rng, prove=False)
         if turn and care.prove and not offer.exhaustive and offer.ratios.max(initial=0.0) <= limit:
             offer = pool.offer(pull, solution, batch, rng, prove=True)
         stage = Stage(solution, float(offer.ratios.max(initial=0.0)), offer.exhaustive)
-        if turn and (stage.largest_pull <= limit or stalls == 3):
+        if turn and (stage.largest_pull <= limit or stalls == 3 or turn == care.rounds):
             break
         held, keys = set(keys_of(solution.bits, solution.common)), keys_of(offer.bits, offer.common)
         order = np.argsort(-offer.ratios, kind="stable")[: np.count_nonzero(offer.ratios > penalty)]
         new = [column for column in order.tolist() if keys[column] not in held][:batch]
         bits, common = np.hstack([solution.bits, offer.bits[:, new]]), np.append(solution.common, offer.common[new])
-        if len(common) > _MOST_FEATURES:
-            raise DataError(
-                f"At a penalty of {penalty:.3g} the lasso needs more than {_MOST_FEATURES:,} features. Give a larger "
-                "`penalty=` without `whole_path=`, choose among `candidates=`, or use `Search()`."
-            )
-        few = len(common) <= _FEW_FEATURES and bits.size <= _FEW_ENTRIES
-        # With nearly as many features as pairs a sketch drops none, while an exact solve keeps them independent.
-        crowded = 3 * len(common) > len(bits) ** 2
-        solve = objective.solve if few or crowded or not care.steps else partial(sketch, objective, steps=care.steps)
-        wider = solve(bits, common, costs=penalty * pool.costs(bits, common), start=solution)
+        if turn and len(common) > MOST_FEATURES:
+            return replace(stage, full=True)
+        wider = _solved(objective, bits, common, penalty * pool.costs(bits, common), solution, slope, care)
         # If no new feature takes weight, the excess pull was rounding error.
         stalls = 0 if wider.weights[len(held) :].any() else stalls + 1
         solution = take(wider, np.flatnonzero(wider.weights))
     return stage
+
+
+def _solved(
+    objective: Objective, bits: Bools, common: Bools, costs: Floats, start: Solution, slope: Slope, care: Care
+) -> Solution:
+    """The weights on a working set, of which no more are positive than there are pairs."""
+    if care.steps and len(common) > (_FEW_FEATURES if len(bits) <= _FEW_OBJECTS else 0):
+        pairs = len(bits) * (len(bits) - 1) // 2
+        # The nearer the features come to the number of pairs, the more steps it takes to drop the needless ones.
+        steps = care.steps + _CROWDING_STEPS * len(common) // pairs
+        for _ in range(_MOST_SKETCHES):
+            start = sketch(objective, bits, common, costs=costs, start=start, slope=slope, steps=steps)
+            if np.count_nonzero(start.weights) <= pairs:
+                return start
+    return objective.solve(bits, common, costs=costs, start=start)
 
 
 def _batch(solution: Solution) -> int:

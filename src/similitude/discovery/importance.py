@@ -11,7 +11,9 @@ import numpy as np
 from similitude.arrays import Bools, Floats, Ints
 from similitude.data.features import Features
 from similitude.discovery.objective import Objective, Slope, Solution
-from similitude.solvers.gram import gram_matrix, pair_sums, with_constant
+from similitude.solvers.gram import feature_distances, gram_matrix, pair_sums, with_constant
+
+_MOST_RANKED = 250  # features; ranking costs the square of this
 
 
 def take(solution: Solution, columns: Ints) -> Solution:
@@ -47,17 +49,29 @@ def curvature_gram(solution: Solution, slope: Slope) -> Floats:
 def importance_order(objective: Objective, solution: Solution, *, fixed: int = 0) -> Ints:
     """The columns in the order of forward selection, after the first `fixed`: each adds most to those before it.
 
-    For a likelihood the gains are those of its quadratic model at the solution.
+    For a likelihood the gains are those of its quadratic model at the solution. Of a lasso's many features only the
+    heaviest compete, and the others follow by weight.
     """
-    bits, common = solution.bits, solution.common
+    bits, common, weights = solution.bits, solution.common, solution.weights
     if len(common) - fixed < 2:
         return np.arange(len(common))
-    slope = objective.slope(solution)
-    gram = curvature_gram(solution, slope)
-    right = gram[:, 1:] @ solution.weights + np.r_[slope.pull.sum() / 2, pair_sums(slope.pull, bits, common)]
     # Ties go by the members' labels, so that the order of the objects does not matter.
     sides = smaller_side(bits, common, objective.labels)[np.argsort(objective.labels)]
-    waiting = 1 + fixed + np.lexsort(~sides[::-1, fixed:])
+    ranked, light = fixed + np.lexsort(~sides[::-1, fixed:]), np.zeros(0, dtype=np.intp)
+    slope = objective.slope(solution)
+    curvature = 1 - np.eye(len(bits)) if slope.curvature is None else slope.curvature
+    if len(ranked) > _MOST_RANKED:
+        shares = np.abs(pair_sums(curvature, bits, common)) / (curvature.sum() / 2)
+        light = ranked[np.argsort(-(weights**2 * shares * (1 - shares))[ranked], kind="stable")[_MOST_RANKED:]]
+    heavy = np.r_[np.arange(fixed), ranked[~np.isin(ranked, light)]]
+    target = slope.pull + curvature * feature_distances(bits, common, weights)
+    right = np.r_[target.sum() / 2, pair_sums(target, bits[:, heavy], common[heavy])]
+    return np.r_[heavy[_forward_selection(curvature_gram(take(solution, heavy), slope), right, fixed)], light]
+
+
+def _forward_selection(gram: Floats, right: Floats, fixed: int) -> Ints:
+    """The order of the variables after the constant. Of equal gains the earlier is taken."""
+    waiting = np.arange(1 + fixed, len(gram))
     rest, floor = gram.diagonal().copy(), 1e-10 * gram.diagonal()
     factor, order = np.zeros_like(gram), np.arange(len(gram))
     for turn in range(len(gram)):
@@ -84,7 +98,8 @@ def canonical(objective: Objective, solution: Solution, *, fixed: int = 0) -> So
 
 def named_features(bits: Bools, labels: Sequence[str], names: Sequence[str | None]) -> Features:
     """A table of features, in which those without a name are called F1, F2, ..."""
-    unused = (name for number in itertools.count(1) if (name := f"F{number}") not in names)
+    taken = set(names)
+    unused = (name for number in itertools.count(1) if (name := f"F{number}") not in taken)
     return Features.from_bits(bits, labels, [next(unused) if name is None else name for name in names])
 
 

@@ -107,7 +107,7 @@ class Lasso(Finder):
         else:
             solution = take(solution, importance_order(objective, solution))
         path = self._path(objective, pool, trace, solution)
-        notes = (str(path), *pool.notes(solution.bits, solution.common))
+        notes = (str(path), *trace.notes(), *pool.notes(solution.bits, solution.common))
         return Found(solution, pool.names(solution.bits, solution.common), notes, path)
 
     def _path(self, objective: Objective, pool: Pool, trace: Trace, final: Solution) -> LassoPath:

@@ -14,6 +14,7 @@ from typing import Literal
 import numpy as np
 
 from similitude.arrays import Bools, Floats
+from similitude.solvers.rough_design import RoughDesign
 
 Kernel = Literal["distinctive", "common"]
 
@@ -39,6 +40,7 @@ class Slope:
     symmetric with a diagonal of 0, so the pull on a split e is eᵀ·pull·(1 − e).
     """
 
+    loss: float
     pull: Floats
     curvature: Floats | None  # None where it is 1 for every pair
 
@@ -70,8 +72,8 @@ class Objective(ABC):
         """The pull and the curvature on every pair."""
 
     @abstractmethod
-    def gradient(self, solution: Solution) -> tuple[float, Floats]:
-        """The loss at any point, and its derivatives by the log biases (for counts), the constant and the weights."""
+    def gradient(self, design: RoughDesign, point: Floats) -> Floats:
+        """The derivatives, to about six digits, by a point: any log biases, then the constant, then the weights."""
 
     @abstractmethod
     def misfit(self, loss: float) -> float:

@@ -22,7 +22,8 @@ Costs = Literal["standardised", "even"]
 _UNIQUE_COST = 0.1  # among even costs, that of a feature that sets one object apart
 MOST_CERTIFIED = 30  # objects; the scan takes twice as long with each
 _ALWAYS_SCANNED = 20  # objects, up to which the scan pays for itself by finding more
-_SEARCH_WORK = 1.5e8  # starts of one kind times objects squared, in one local search
+# Starts of one kind times objects squared, in one local search. More find features that differ too little to matter.
+_SEARCH_WORK, _FEWEST_STARTS = 1e7, 100
 _MOST_CANDIDATE_CELLS = 10**8
 
 
@@ -148,7 +149,7 @@ def _starts(pull: Floats, solution: Solution, common: bool, count: int, rng: np.
     from similitude.solvers.cuts import random_starts
 
     size = len(pull)
-    most = max(int(_SEARCH_WORK / size**2), 48)
+    most = max(int(_SEARCH_WORK / size**2), _FEWEST_STARTS)
     held = solution.bits[:, rng.permutation(np.flatnonzero(solution.common == common))[:most]]
     alone = np.arange(size)[:, None] == np.argsort(-pull.sum(axis=1))[: 0 if common else min(count // 2, most // 4)]
     return np.hstack([held, alone, random_starts(pull, max(min(count, most) // 2, 48), rng)])

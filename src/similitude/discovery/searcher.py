@@ -141,7 +141,7 @@ class Searcher:
             if solution.log_bias is not None and slope.curvature is not None:
                 # A count's curvature grows on the way up to the observed count: its value here promises too much.
                 curvature = slope.curvature + np.maximum(-slope.pull, 0.0) / 3
-                slope = Slope(slope.pull, curvature)
+                slope = replace(slope, curvature=curvature)
             self._sloped = solution, slope
         return self._sloped[1]
 

@@ -2,55 +2,50 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from similitude.arrays import Bools, Floats
-from similitude.discovery.objective import Objective, Solution
-from similitude.solvers.gram import pair_sums
+from similitude.discovery.objective import Objective, Slope, Solution
+from similitude.solvers.projected import descend_projected
+from similitude.solvers.rough_design import RoughDesign
 
-_BALANCED = 0.01  # a sketch has converged when each pull is within this share of its feature's cost
+_BALANCED = 0.02  # a sketch has converged when each pull is within this share of its feature's cost
 
 
-def sketch(objective: Objective, bits: Bools, common: Bools, *, costs: Floats, start: Solution, steps: int) -> Solution:
-    """Up to `steps` quasi-Newton steps on the problem of `Objective.solve`.
+def sketch(
+    objective: Objective, bits: Bools, common: Bools, *, costs: Floats, start: Solution, slope: Slope, steps: int
+) -> Solution:
+    """Up to `steps` quasi-Newton steps on the problem of `Objective.solve`. The loss is left to the next `slope`.
 
     Once the constant is taken out of them, the features that a lasso picks are nearly orthogonal. So each column is
     centred and scaled, and a few steps then get most of what an exact solve would.
     """
-    from scipy.optimize import Bounds, minimize
-
-    curvature = objective.slope(start).curvature
-    if curvature is None:
-        curvature = 1 - np.eye(len(bits))
-    total, sums = curvature.sum() / 2, pair_sums(curvature, bits, common)
+    design = RoughDesign(bits, common)
+    curvature = 1 - np.eye(len(bits)) if slope.curvature is None else slope.curvature
+    total = curvature.sum() / 2
+    shares = design.sums((curvature / total).astype(np.float32))[1:]
     log_bias = np.zeros(0) if start.log_bias is None else start.log_bias
     biases = len(log_bias)
-    means = sums / total if objective.constant else np.zeros(len(sums))
-    by_object = curvature.sum(axis=1)[:biases]
-    scales = np.sqrt(np.r_[by_object + 2 * total / len(bits), total, np.abs(sums) - sums * means + 1e-6 * total])
+    means = shares * objective.constant
+    by_object = curvature.sum(axis=1)[:biases] / total + 2 / len(bits)
+    scales = np.sqrt(total * np.r_[by_object, 1.0, np.maximum(np.abs(shares) - shares * means, 0.0) + 1e-6])
 
-    def solution_at(scaled: Floats) -> Solution:
-        values = scaled / scales
-        weights = values[biases + 1 :]
-        constant = float(values[biases] - means @ weights)
-        return Solution(bits, common, weights, constant, values[:biases] if biases else None, np.nan, False)
+    def point_at(position: Floats) -> Floats:
+        point = position / scales
+        point[biases] -= means @ point[biases + 1 :]
+        return point
 
-    # The method's first step has length 1, so the unit of the loss is made that of the problem.
-    unit = np.sqrt(np.mean((costs / scales[biases + 1 :]) ** 2))
-
-    def penalised(position: Floats) -> tuple[float, Floats]:
-        solution = solution_at(unit * position)
-        loss, gradient = objective.gradient(solution)
+    def gradient_at(position: Floats) -> Floats:
+        gradient = objective.gradient(design, point_at(position))
         gradient[biases + 1 :] += costs - means * gradient[biases]
-        return (loss + costs @ solution.weights) / unit**2, gradient / (scales * unit)
+        return gradient / scales
 
     weights = np.r_[start.weights, np.zeros(len(common) - len(start.weights))]
-    first = np.r_[log_bias, start.constant + means @ weights, weights] * scales / unit
-    lower = np.r_[np.full(biases + 1, -np.inf), np.zeros(len(common))]
-    balanced = _BALANCED * (costs / scales[biases + 1 :]).min() / unit
-    limits = {"maxiter": steps, "maxcor": 6, "ftol": 0.0, "gtol": balanced}
-    found = minimize(penalised, first, jac=True, method="L-BFGS-B", bounds=Bounds(lower, np.inf), options=limits)
-    solution = solution_at(unit * found.x)
-    return replace(solution, loss=float(found.fun * unit**2 - costs @ solution.weights), converged=bool(found.success))
+    first = np.r_[log_bias, start.constant + means @ weights, weights] * scales
+    balanced = _BALANCED * costs / scales[biases + 1 :]
+    tolerances = np.r_[np.full(biases + 1, balanced.min()), balanced]
+    last, converged = descend_projected(gradient_at, first, unbounded=biases + 1, tolerances=tolerances, steps=steps)
+    point = point_at(last)
+    return Solution(
+        bits, common, point[biases + 1 :], float(point[biases]), point[:biases] if biases else None, np.nan, converged
+    )

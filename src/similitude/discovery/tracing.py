@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,9 +11,10 @@ import numpy as np
 from similitude.arrays import Floats
 from similitude.core.progress import progress_bar
 from similitude.core.run import Run
-from similitude.discovery.columns import EXACT, Care, Stage, first_stage, next_stage
+from similitude.discovery.columns import EXACT, MOST_FEATURES, Care, Stage, first_stage, next_stage
 from similitude.discovery.objective import Fold, Objective, Solution
 from similitude.discovery.pools import MOST_CERTIFIED, Pool
+from similitude.errors import DataError
 
 _RATIO = 2 / 3  # of each penalty to the one before; a cross-validation curve is flat on this scale
 _MOST_PENALTIES = 35  # down to a millionth of the largest
@@ -22,11 +23,13 @@ _TIED = 1e-4  # held-out losses within this share of the least count as equal, a
 _ALL_PROVEN = 22  # objects, up to which a proof is cheap enough for every penalty
 _EXHAUSTED_OBJECTS, _EXHAUSTED_FEATURES = 50, 400  # up to which a local search runs out of violators in seconds
 _LARGE = 200  # objects, beyond which a step past the best penalty takes longer than all the steps before it
+_MOST_CHOSEN = MOST_FEATURES * 6 // 10  # features, from which another step might not have room
 
 _PROOF = Care(EXACT, prove=True)
 # A pull that is 5% above the penalty moves a held-out score by far less than its error, and 15% by little more.
 _CLOSE = Care(0.05)
-_ROUGH = Care(0.15, steps=14)
+_ROUGH = Care(0.15, steps=10)
+_FINISHED = replace(_ROUGH, steps=500)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,16 @@ class Trace:
     criterion: str
     scores: Floats | None = None
     errors: Floats | None = None
+
+    def notes(self) -> Iterator[str]:
+        """What a reader must know of where the path ended."""
+        last = self.stages[-1]
+        if (
+            self.scores is not None
+            and self.chosen == len(self.stages) - 1
+            and len(last.solution.weights) > _MOST_CHOSEN
+        ):
+            yield f"The path ended at {len(last.solution.weights):,} features. A smaller penalty may predict better."
 
 
 class Tracer:
@@ -62,6 +75,11 @@ class Tracer:
         with progress_bar("Lasso", len(penalties), self.run.progress) as advance:
             for value in penalties:
                 self._visit(value)
+                if self.stages[-1].full:
+                    raise DataError(
+                        f"At a penalty of {value:.3g} the lasso needs more than {MOST_FEATURES:,} features. Give a "
+                        "larger `penalty=` without `whole_path=`, choose among `candidates=`, or use `Search()`."
+                    )
                 advance()
             self._settle(len(above), penalty, given=True)
         return Trace(penalties, self.stages, len(above), "given")
@@ -112,22 +130,27 @@ class Tracer:
         return Trace(penalties[: len(scores)], self.stages, chosen, "cross-validation", scores, errors)
 
     def _visit(self, penalty: float, start: Solution | None = None) -> Solution:
-        """Add the solution on all the data at the next penalty."""
+        """Add the solution on all the data at the next penalty. On a large table a fold's is nearly that already."""
+        care = replace(self.care, rounds=1) if start and self.large else self.care
         start = start or (self.stages[-1] if self.stages else self.top).solution
-        self.stages.append(next_stage(self.objective, self.pool, start, penalty, self.rng, self.care))
+        self.stages.append(next_stage(self.objective, self.pool, start, penalty, self.rng, care))
         return self.stages[-1].solution
 
     def _settle(self, place: int, penalty: float, *, given: bool = False) -> None:
         """Solve again, with more care, at the penalty that is kept."""
-        if self.care is not _PROOF:
-            start = self.stages[place].solution
-            small = len(start.bits) <= _EXHAUSTED_OBJECTS and len(start.weights) <= _EXHAUSTED_FEATURES
-            thorough = self.provable or (given and small)
-            care = _PROOF if thorough else replace(_ROUGH, steps=500 if self.large else None)
-            self.stages[place] = next_stage(self.objective, self.pool, start, penalty, self.rng, care)
+        if self.care is _PROOF:
+            return
+        stage = self.stages[place]
+        small = len(stage.solution.bits) <= _EXHAUSTED_OBJECTS and len(stage.solution.weights) <= _EXHAUSTED_FEATURES
+        if stage.largest_pull > penalty * (1 + _ROUGH.tolerance):  # gather the features in cheap rounds first
+            stage = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, _ROUGH)
+        care = _PROOF if self.provable or (given and small) else _FINISHED
+        self.stages[place] = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, care)
 
     def _is_past(self, scores: Floats, best: int, *, patience: int) -> bool:
-        """Whether the best penalty is behind."""
+        """Whether the best penalty is behind, or no smaller one can be reached."""
+        if len(self.stages[-1].solution.weights) > _MOST_CHOSEN:
+            return True
         # Features of one object may be cheap, and done with long before any other enters.
         size, begun = len(self.objective.labels), 0
         for stage in self.stages:

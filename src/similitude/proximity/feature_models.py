@@ -34,7 +34,7 @@ from similitude.proximity.least_squares import LeastSquares
 from similitude.solvers.aliasing import find_aliases, most_even
 from similitude.solvers.gram import feature_distances
 
-_MOST_FOR_LASSO = 200  # objects, in the default comparison
+_MOST_FOR_LASSO = 300  # objects, in the default comparison
 
 
 @record

@@ -12,6 +12,7 @@ from similitude.data.proximities import Proximities
 from similitude.discovery.objective import Fold, Kernel, Objective, Slope, Solution
 from similitude.solvers.gram import feature_distances, gram_matrix, pair_sums, with_constant
 from similitude.solvers.nonnegative import solve_nonnegative
+from similitude.solvers.rough_design import RoughDesign, Singles
 
 _LEAST_SPREAD = 1e-3  # half the variance over the squared mean, below which ratings count as far from 0
 
@@ -80,20 +81,22 @@ class LeastSquares(Objective):
 
     def slope(self, solution: Solution) -> Slope:
         residuals = self._residuals(solution)
-        if self.pair_weights is not None:
-            residuals *= self.pair_weights
-        return Slope(residuals, self.pair_weights)
-
-    def gradient(self, solution: Solution) -> tuple[float, Floats]:
-        residuals = self._residuals(solution)
         pull = residuals if self.pair_weights is None else self.pair_weights * residuals
-        sums = np.r_[self.constant * pull.sum() / 2, pair_sums(pull, solution.bits, solution.common)]
-        return float(np.vdot(pull, residuals)) / 4, -sums
+        return Slope(float(np.vdot(pull, residuals)) / 4, pull, self.pair_weights)
+
+    def gradient(self, design: RoughDesign, point: Floats) -> Floats:
+        target, unit, weights, heaviest = self._rough
+        residuals = design.closeness((point[0] - self.data.sign * self._offset) / unit, point[1:] / unit)
+        residuals += target
+        if weights is not None:
+            residuals *= weights
+        gradient = -unit * heaviest * design.sums(residuals)
+        gradient[0] *= self.constant
+        return gradient
 
     def loss(self, solution: Solution) -> float:
         """The loss of a solution that was fitted to any data on the same labels."""
-        residuals = self._residuals(solution)
-        return float(np.vdot(residuals if self.pair_weights is None else self.pair_weights * residuals, residuals)) / 4
+        return self.slope(solution).loss
 
     def misfit(self, loss: float) -> float:
         # Below the floor a fit is exact, and what is left is rounding error.
@@ -127,6 +130,14 @@ class LeastSquares(Objective):
         return self.observations * float(weighted[raters > 1].mean()) / 2
 
     @cached_property
+    def _rough(self) -> tuple[Singles, float, Singles | None, float]:
+        """The target and the pairs' weights, each with a unit that keeps it in the range of single precision."""
+        unit, weights = float(np.abs(self._table).max()) or 1.0, self.pair_weights
+        heaviest = 1.0 if weights is None else float(weights.max())
+        scaled = None if weights is None else (weights / heaviest).astype(np.float32)
+        return (self._table * (self.data.sign / unit)).astype(np.float32), unit, scaled, heaviest
+
+    @cached_property
     def _floor(self) -> float:
         return max(1e-11 * self._featureless, float(np.finfo(float).tiny))
 
@@ -134,4 +145,5 @@ class LeastSquares(Objective):
         used, sign = solution.weights > 0, self.data.sign
         weights, constant = sign * solution.weights[used], sign * solution.constant - self._offset
         fitted = feature_distances(solution.bits[:, used], solution.common[used], weights, constant)
-        return np.subtract(*(self._table, fitted)[::sign], out=fitted)
+        minuend, subtrahend = (self._table, fitted) if sign > 0 else (fitted, self._table)
+        return np.subtract(minuend, subtrahend, out=fitted)

@@ -26,7 +26,7 @@ from similitude.proximity.feature_models import AdditiveClustering, FeatureNetwo
 from similitude.proximity.least_squares import LeastSquares
 from similitude.proximity.tree_models import AdditiveTreeFit, TreeModel, additive_fit, tree_distances
 from similitude.solvers.gram import feature_distances
-from similitude.solvers.permutations import p_values
+from similitude.solvers.permutations import share_reaching
 
 if TYPE_CHECKING:
     from similitude.proximity.forests import Forest, Forester
@@ -62,7 +62,7 @@ class MarkedTreeFit(AdditiveTreeFit):
             null = partial(_null_reduction, self.model, self.data, given, count, self.data.sign * fitted)
             runs = [run.child(count, number) for number in range(permutations)]
             reductions = run.map(partial(null, np.count_nonzero(solution.weights)), runs, label="Permuting")
-            p_value = p_values(np.array([reduction]), [np.c_[reductions]], np.zeros(1, dtype=int))[0]
+            p_value = share_reaching(np.array(reduction), np.array(reductions))
             rows.append((reduction, p_value.item()))
         return pd.DataFrame(rows, index=pd.Index(names, name="mark"), columns=["reduction", "p_value"])
 

@@ -1,12 +1,14 @@
 """Local search for the splits or clusters on which a symmetric matrix pulls hardest."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from similitude.arrays import Bools, Floats
 from similitude.solvers.gram import pair_sums
 from similitude.solvers.jit import compiled
+from similitude.solvers.rough_design import Singles
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,24 +31,30 @@ def best_cuts(pull: Floats, costs: Floats, starts: Bools, *, common: bool = Fals
         starts: Objects by starts, such as `random_starts` beside the features already in a model.
         common: Look for clusters rather than splits.
     """
-    pull = np.require(pull, np.float64, ["C", "W"])
     allowed = (costs > 0) & np.isfinite(costs)
     scales = np.zeros(len(costs) + 2)
     scales[1:-1][allowed] = 1 / costs[allowed]
-    members = np.array(starts.T, dtype=np.float64, order="C")
-    # What each object would add to the pull by joining, or take away by leaving.
+    # The climb is in single precision, which doubles its speed. What it finds is scored in full.
     product = 1.0 if common else 2.0
-    fields = (0.0 if common else pull.sum(axis=1)) - product * (members @ pull)
-    _climb(pull, scales, members, fields, pair_sums(pull, starts, np.full(len(members), common)), product)
+    links = np.empty(pull.shape, dtype=np.float32)
+    np.multiply(pull, product / (max(pull.max(), -pull.min()) or 1.0), out=links)
+    members = np.array(starts.T, dtype=np.float32, order="C")
+    # What each object would add to the pull by joining, or take away by leaving.
+    alone = links.sum(axis=1) * (0.0 if common else 0.5)
+    fields = alone - members @ links
+    pulls = 0.5 * np.vecdot(members, fields + alone).astype(np.float64)
+    gains = np.empty(len(pull), dtype=np.float32)
+    _climb(links, scales / (scales.max() or 1.0), members, fields, pulls, gains, gains.view(np.int32))
 
     found = members > 0
+    scale = scales[1 + found.sum(axis=1)]
     if not common:
         found ^= found[:, :1]
-    distinct = {row.tobytes(): index for index, row in enumerate(found)}
-    found = found[list(distinct.values())]
-    scale = scales[1 + members[list(distinct.values())].sum(axis=1).astype(np.int64)]
-    bits = found[scale > 0].T
-    scores = pair_sums(pull, bits, np.full(bits.shape[1], common)) * scale[scale > 0]
+    rows = np.packbits(found, axis=1)
+    distinct = np.unique(rows.view(f"V{rows.shape[1]}").ravel(), return_index=True)[1]
+    distinct = np.sort(distinct[scale[distinct] > 0])
+    bits = found[distinct].T
+    scores = pair_sums(pull, bits, np.full(len(distinct), common)) * scale[distinct]
     order = np.argsort(-scores, kind="stable")
     return Cuts(bits[:, order], scores[order])
 
@@ -59,32 +67,41 @@ def random_starts(pull: Floats, count: int, rng: np.random.Generator) -> Bools:
     centres = np.resize(rng.permutation(size), count // 2)
     closeness[: len(centres)] = pull[centres]
     closeness[np.arange(len(centres)), centres] = -np.inf
-    return (closeness.argsort(axis=1).argsort(axis=1) < members[:, None]).T
+    starts = np.empty((count, size), dtype=bool)
+    np.put_along_axis(starts, closeness.argsort(axis=1), np.arange(size) < members[:, None], axis=1)
+    return starts.T
 
 
 @compiled
-def _climb(pull: Floats, scales: Floats, members: Floats, fields: Floats, pulls: Floats, product: float) -> None:
-    size = len(pull)
+def _climb(
+    links: Singles, scales: Floats, members: Singles, fields: Singles, pulls: Floats, gains: Singles, ranks: Any
+) -> None:
+    """`ranks` is `gains` read as integers, which order positive numbers alike and whose maximum vectorises."""
+    size = len(links)
     for start in range(len(members)):
-        total = pulls[start]
+        inside, field, total = members[start], fields[start], pulls[start]
         place = 1  # in `scales`, which has a 0 before the first cost and after the last
         for item in range(size):
-            place += members[start, item] > 0
+            place += inside[item] > 0
         for _ in range(4 * size):
-            best = total * scales[place] + 1e-12 * abs(total * scales[place]) if scales[place] > 0 else -np.inf
-            joining, leaving = scales[place + 1], scales[place - 1]
-            chosen = -1
+            least = (total + 1e-7 * abs(total)) * scales[place] if scales[place] > 0 else -abs(total) - 2.0 * size
+            joining, leaving = np.float32(scales[place + 1]), np.float32(-scales[place - 1])
+            by_joining = np.float32(total * scales[place + 1] - least if joining else -1.0)
+            by_leaving = np.float32(total * scales[place - 1] - least if leaving else -1.0)
             for item in range(size):
-                inside = members[start, item] > 0
-                scale = leaving if inside else joining
-                score = (total + (1 - 2 * members[start, item]) * fields[start, item]) * scale
-                if score > best and scale > 0:
-                    best, chosen = score, item
-            if chosen < 0:
+                left, joined = by_leaving + leaving * field[item], by_joining + joining * field[item]
+                gains[item] = left if inside[item] > 0 else joined
+            best = chosen = np.int32(0)
+            for item in range(size):
+                best = ranks[item] if ranks[item] > best else best
+            if best == 0:
                 break
-            change = 1 - 2 * members[start, chosen]
-            total += change * fields[start, chosen]
-            place += 1 if change > 0 else -1
-            members[start, chosen] += change
             for item in range(size):
-                fields[start, item] -= product * change * pull[chosen, item]
+                index = np.int32(item if ranks[item] == best else 0)
+                chosen = index if index > chosen else chosen
+            change = np.float32(1 - 2 * inside[chosen])
+            total += change * field[chosen]
+            place += 1 if change > 0 else -1
+            inside[chosen] += change
+            for item in range(size):
+                field[item] -= change * links[chosen, item]

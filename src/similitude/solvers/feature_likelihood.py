@@ -6,10 +6,15 @@ the cells-by-features design; the largest arrays are n by n and n by features.
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from similitude.arrays import Bools, Floats
 from similitude.solvers.gram import gram_matrix
+from similitude.solvers.rough_design import RoughDesign, Singles, symmetric_product
+
+_SYMMETRIC_FROM = 200  # features, from which it pays to compute one triangle of a product and copy it
 
 
 class CountTable:
@@ -52,13 +57,38 @@ class CountTable:
         by_feature = np.einsum("it,it->t", 2 * (excess @ members) - by_response[:, None], members)
         return np.concatenate([by_response, [excess.trace()], by_feature])
 
+    def rough_gradient(self, design: RoughDesign, point: Floats) -> Floats:
+        """`gradient` to about six digits, in a quarter of the arithmetic: the similarities are symmetric."""
+        size = len(self.counts)
+        similarities = design.closeness(point[size], point[size + 1 :])
+        np.fill_diagonal(np.exp(similarities, out=similarities), 0.0)
+        bias = np.exp(point[:size] - point[:size].max())
+        rivals = symmetric_product(similarities, bias)
+        rates = self.totals / (bias + rivals)  # a cell expects its row's rate times its similarity and bias
+        pairs, surplus = self._errors
+        by_response = bias * symmetric_product(similarities, rates) - rates * rivals - surplus
+        factors = np.array([rates, bias], dtype=np.float32)
+        similarities *= factors.T @ factors[::-1].copy()
+        similarities -= pairs
+        return np.concatenate([by_response, -design.sums(similarities)])
+
+    @cached_property
+    def _errors(self) -> tuple[Singles, Floats]:
+        """The errors of each pair, and how many more errors each response draws than its stimulus makes."""
+        errors = self.counts - np.diag(self.counts.diagonal())
+        return (errors + errors.T).astype(np.float32), errors.sum(axis=0) - errors.sum(axis=1)
+
 
 def logits(members: Floats, point: Floats) -> Floats:
     """ln p up to a constant in each row. `members` is objects by features, 0 or 1."""
     size = len(members)
-    weighted = members * point[size + 1 :]
-    table = (2 * weighted) @ members.T
-    table += point[:size] - weighted.sum(axis=1)
+    weights = point[size + 1 :]
+    if len(weights) > _SYMMETRIC_FROM and weights.min() >= 0:
+        scaled = members * np.sqrt(2 * weights)
+        table = scaled @ scaled.T
+    else:
+        table = (members * (2 * weights)) @ members.T
+    table += point[:size] - members @ weights
     table.flat[:: size + 1] += point[size]
     return table
 
