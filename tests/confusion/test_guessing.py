@@ -135,6 +135,13 @@ def test_an_error_against_a_long_chain_keeps_its_tiny_probability():
     assert deviance(counts, sim.Overlap()) == approx(deviance(counts, sim.SimilarityChoice()), abs=0.01)
 
 
+def test_a_table_with_many_pairs_is_fitted_and_one_with_too_many_is_refused():
+    counts = table(size=120, correct=20_000)
+    assert deviance(counts, sim.Overlap()) == approx(deviance(counts, sim.SimilarityChoice()), abs=1e-4)
+    with pytest.raises(sim.DataError, match="101,025 confused pairs"):
+        fitted(table(size=450), sim.Overlap())
+
+
 def test_aliased_sets_are_named_and_counted_once():
     sets = sim.Features({"a": [1, 1, 0, 0, 0], "twin": [1, 1, 0, 0, 0], "b": [0, 0, 1, 1, 1], "one": [1, 0, 0, 0, 0]})
     fit = fitted(table(), sim.SophisticatedGuessing(sets))

@@ -5,10 +5,12 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from similitude.arrays import Bools, Floats, Ints
 from similitude.confusion.guessing_fit import given_values
@@ -22,12 +24,14 @@ from similitude.data.confusions import Confusions
 from similitude.data.features import Features
 from similitude.data.labels import Labels, texts
 from similitude.errors import DataError
-from similitude.solvers.guessing_sets import choices_within, guessing_probabilities, membership, search_guessing
+from similitude.solvers.set_family import SetFamily
 
 EVERYTHING = "(all)"
-# The solver holds a few arrays of sets (or observed cells) by unknowns.
-_MOST_CELLS = 20_000_000
-_MOST_COMPARED = 150
+# The solver holds a few arrays of the confused pairs by the larger sets.
+_MOST_PAIRS, _MOST_CELLS = 100_000, 20_000_000
+# From this many stimuli, a start takes as long as other cores do to begin.
+_LONG = 700
+_MOST_COMPARED = 400
 
 
 @options
@@ -53,24 +57,28 @@ class _SetModel(Model[Confusions, SetFit]):
         size = len(data.labels)
         starts = 2 * run.rng().standard_normal((run.starts or (10 if size <= 50 else 3), size))
         starts[0] = 0
-        return self._fit(data, starts)
+        return self._fit(data, starts, run)
 
     def reestimate(self, data: Confusions, like: SetFit, run: Run) -> SetFit:
         # A bias near its limit of 0 would take many steps to come back.
-        return self._fit(data, np.maximum(like.log_bias, np.median(like.log_bias) - 3)[None])
+        return self._fit(data, np.maximum(like.log_bias, np.median(like.log_bias) - 3)[None], run)
 
-    def _fit(self, data: Confusions, starts: Floats) -> SetFit:
+    def _fit(self, data: Confusions, starts: Floats, run: Run) -> SetFit:
+        from similitude.solvers.guessing_sets import search_guessing
+
         size, (sets, names) = len(data.labels), self.larger_sets(data.labels)
         confused = np.argwhere(np.triu(data.array + data.array.T, 1))
-        if (len(confused) + len(sets)) * (size + len(sets)) > _MOST_CELLS:
+        if len(confused) > _MOST_PAIRS or (len(confused) + len(sets)) * len(sets) > _MOST_CELLS:
+            among = f"{size:,} stimuli" + (f" and {len(sets):,} sets" if len(sets) > 1 else "")
             raise DataError(
-                f"{self} cannot hold {len(confused):,} confused pairs among {size:,} stimuli. "
+                f"{self} cannot hold {len(confused):,} confused pairs among {among}. "
                 "Narrow the data with `select` or `merge`, or fit SimilarityChoice, of which it is a special case."
             )
         pairs = confused if self.all_pairs else confused[:0]
         if (fixed := fixed_bias(self.bias, data.labels)) is not None:
             starts = np.log(fixed)[None]  # the likelihood is then concave
-        solutions = search_guessing(data.array, pairs, sets, starts, free_bias=fixed is None)
+        spread = partial(run.map, label="Starts", long=size >= _LONG)
+        solutions = search_guessing(data.array, pairs, sets, starts, spread, free_bias=fixed is None)
         best = max(solution.log_likelihood for solution in solutions)
         agreeing = [one for one in solutions if one.log_likelihood >= best - 1e-6 - 1e-12 * data.totals.sum()]
         found = max(agreeing, key=lambda solution: solution.converged)
@@ -100,15 +108,15 @@ class _SetModel(Model[Confusions, SetFit]):
         return [cls()]
 
     def _table(self, labels: Labels, pairs: Ints, evoked: Floats, bias: Bias) -> pd.DataFrame:
-        members = membership(pairs, self.larger_sets(labels)[0])
-        alone = 1 - evoked @ members
+        family = SetFamily(pairs, self.larger_sets(labels)[0])
+        alone = family.left_alone(evoked)
         if evoked.min(initial=0) < 0 or alone.min() < -1e-9:
             raise DataError(
                 "The sets' probabilities must be at least 0, and sum to at most 1 over the sets that hold a stimulus; "
                 f"for {labels[alone.argmin()]!r} they sum to {1 - alone.min():.3g}."
             )
-        choices = choices_within(members, np.log(known_bias(self.bias if bias is None else bias, labels)))
-        table = guessing_probabilities(members, choices, evoked, alone.clip(0))
+        choices = family.choices(np.log(known_bias(self.bias if bias is None else bias, labels)))
+        table = family.probabilities(choices, evoked, alone.clip(0))
         return pd.DataFrame(table / table.sum(axis=1, keepdims=True), index=labels, columns=labels)
 
 
@@ -123,7 +131,7 @@ class Overlap(_SetModel):
     Σ_k (p_ik + p_ki) ≤ 1 over k ≠ i for every i, and is worse elsewhere, as when accuracy is below one half.
 
     A pair that is never confused has ξ = 0, and a response that errors leave and never reach has g = 0; `df` counts
-    only what such zeros leave estimable. A step of the solver costs n² times the number of confused pairs.
+    only what such zeros leave estimable. A step of the solver costs about n³.
 
     Townsend (1971). Takane & Shibayama (1986) only name the model; the definition is this project's reading.
 
@@ -207,7 +215,7 @@ class SophisticatedGuessing(_SetModel):
 
 def _with_most_pure_guessing(fit: SetFit) -> SetFit:
     """The equivalent fit in which the least likely pair has given all its probability to the set of all stimuli."""
-    bias = choices_within(fit.sets, fit.log_bias)[0]
+    bias = softmax(fit.log_bias)
     shares = bias[fit.pairs].sum(axis=1)
     room = fit.evoked[:-1] / np.maximum(shares, 1e-300)
     evoked = fit.evoked + room.min() * np.r_[-shares, 1]

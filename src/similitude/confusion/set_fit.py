@@ -16,7 +16,7 @@ from similitude.core.fit import Parametrisation
 from similitude.core.options import record
 from similitude.core.summary import listing
 from similitude.solvers.components import components
-from similitude.solvers.guessing_sets import choices_within, guessing_probabilities, membership
+from similitude.solvers.set_family import SetFamily
 
 _VANISHING, _FEWEST_TRIALS = 1e-5, 1e-2
 
@@ -41,28 +41,27 @@ class SetFit(GuessingFit):
     alone: Floats
 
     @cached_property
-    def _members(self) -> Floats:
-        return membership(self.pairs, self.sets)
+    def _family(self) -> SetFamily:
+        return SetFamily(self.pairs, self.sets)
 
     @cached_property
     def _groups(self) -> Ints:
         """The groups of stimuli that errors link both ways. Only between them can a ratio of biases be infinite."""
         return components(self.data.array, "strong")
 
-    def _in_the_limit(self, choices: Floats, needed: Bools) -> Floats:
+    def _in_the_limit(self, family: SetFamily, choices: Floats, needed: Bools) -> Floats:
         """The choices within each set, with 0 where the solver only stopped short of it."""
-        outranked = self._groups != self._groups[choices.argmax(axis=1), None]
-        choices = np.where(outranked & (choices < _VANISHING) & ~needed, 0, choices)
-        return choices / choices.sum(axis=1, keepdims=True)
+        outranked = self._groups[family.member] != self._groups[family.favourites(choices)]
+        return family.shares(np.where(outranked & (choices < _VANISHING) & ~needed, 0, choices))
 
     @cached_property
     def _choices(self) -> Floats:
-        choices = choices_within(self._members, self.log_bias)
+        family, choices = self._family, self._family.choices(self.log_bias)
         if self.model.bias is not None or not self._groups.any():
             return choices
-        table = guessing_probabilities(self._members, choices, self.evoked, self.alone)
-        explained = self.evoked[:, None] * choices * (self._members @ (self.data.array / table.clip(1e-100)))
-        return self._in_the_limit(choices, explained > _FEWEST_TRIALS)
+        table = family.probabilities(choices, self.evoked, self.alone)
+        explained = self.evoked[family.owner] * choices * family.columns(self.data.array / table.clip(1e-100))
+        return self._in_the_limit(family, choices, explained > _FEWEST_TRIALS)
 
     @cached_property
     def bias_array(self) -> Floats:
@@ -70,13 +69,14 @@ class SetFit(GuessingFit):
             return super().bias_array
         # Parts that no set connects share the bias by their sizes.
         part = components(self.probability_array, "weak")
-        parts = np.equal.outer(np.unique(part), part).astype(float)
-        within = choices_within(parts, self.log_bias)
-        return parts.mean(axis=1) @ self._in_the_limit(within, self.probability_array[within.argmax(axis=1)] > 0)
+        parts = SetFamily(self.pairs[:0], np.equal.outer(np.unique(part), part))
+        within = parts.choices(self.log_bias)
+        needed = self.probability_array[parts.favourites(within), parts.member] > 0
+        return parts.by_stimulus(parts.sets.mean(axis=1)[parts.owner] * self._in_the_limit(parts, within, needed))
 
     @cached_property
     def probability_array(self) -> Floats:
-        table = guessing_probabilities(self._members, self._choices, self.evoked, self.alone)
+        table = self._family.probabilities(self._choices, self.evoked, self.alone)
         return table / table.sum(axis=1, keepdims=True)
 
     @cached_property
@@ -88,8 +88,9 @@ class SetFit(GuessingFit):
     def overlap(self) -> pd.DataFrame:
         """The probability that either stimulus of a pair evokes just that pair; `recognition` on the diagonal."""
         table = np.diag(self.alone / 2)
-        twos = self._members.sum(axis=1) == 2
-        np.add.at(table, tuple(np.nonzero(self._members[twos])[1].reshape(-1, 2).T), self.evoked[twos])
+        family = self._family
+        twos = np.bincount(family.owner, minlength=family.count) == 2
+        np.add.at(table, tuple(family.member[twos[family.owner]].reshape(-1, 2).T), self.evoked[twos])
         return self.square(table + table.T)
 
     @cached_property
@@ -128,24 +129,28 @@ class SetFit(GuessingFit):
     @property
     def parametrisation(self) -> Parametrisation:
         """ξ of the sets (block `"sets"`) and ln g. That each singleton keeps ξ ≥ 0 is not among the bounds."""
-        members, size, count = self._members, len(self.alone), len(self.evoked)
+        family, size, count = self._family, len(self.alone), len(self.evoked)
         reachable, free = self._choices > 0, self.model.bias is None
-        inside = [np.flatnonzero(row) for row in members]
-        sets = np.repeat(np.arange(count), [len(own) ** 2 for own in inside])
-        cells = np.concatenate([np.zeros(0, dtype=int), *((own[:, None] * size + own).ravel() for own in inside)])
+        # Each cell of each set, as the places of its stimulus and its response.
+        within = sparse.csr_array(
+            (np.ones(len(reachable)), (family.owner, np.arange(len(reachable)))), (count, len(reachable))
+        )
+        stimuli, responses = (within.T @ within).nonzero()
+        sets, cells = family.owner[responses], family.member[stimuli] * size + family.member[responses]
         every, possible = np.arange(size * size), self.probability_array > 0
 
         def evaluate(values: Floats) -> tuple[Floats, sparse.sparray]:
             evoked = values[:count]
-            choices = choices_within(reachable, values[count:] if free else self.log_bias)
-            guesses = guessing_probabilities(members, choices, evoked, np.zeros(size))
-            table = np.maximum(guesses + np.diag(1 - evoked @ members), 0) * possible
-            drawn = choices[sets, cells % size]
+            choices = family.choices(values[count:] if free else self.log_bias, reachable)
+            guesses = family.probabilities(choices, evoked, np.zeros(size))
+            table = np.maximum(guesses + np.diag(family.left_alone(evoked)), 0) * possible
+            drawn = choices[responses]
             jacobian = sparse.csr_array((drawn - (cells % (size + 1) == 0), (cells, sets)), shape=(size * size, count))
             if free:
                 parts = sparse.csr_array((drawn * evoked[sets], (cells, sets)), shape=jacobian.shape)
                 own = sparse.csr_array((guesses.ravel(), (every, every % size)))
-                jacobian = sparse.hstack([jacobian, own - parts @ sparse.csr_array(choices)], format="csr")
+                diluted = parts @ sparse.csr_array((choices, (family.owner, family.member)), shape=(count, size))
+                jacobian = sparse.hstack([jacobian, own - diluted], format="csr")
             inverse = np.divide(1, table, out=np.zeros_like(table), where=table > 0)
             with np.errstate(divide="ignore"):
                 return np.log(table), sparse.diags_array(inverse.ravel()) @ jacobian
