@@ -40,8 +40,6 @@ def delimited_grid(path: Path, encoding: str, lines: list[str], separator: str |
 
 def _detect(lines: list[str]) -> str:
     """CleverCSV's choice of separator, unless that leaves numbers with only spaces between them."""
-    from clevercsv import Detector
-
     lines = [line[:_SAMPLE_WIDTH].rstrip("\r\n") for line in lines[:HEAD] if line.strip()]
     lines = [line for line in lines if not re.match(r"(#|%|//) ", line)]
     present = [mark for mark in _SEPARATORS if sum(mark in line for line in lines) >= min(2, len(lines))]
@@ -54,8 +52,12 @@ def _detect(lines: list[str]) -> str:
         others = [mark for mark in present if mark != "," and all(mark in line for line in lower)]
         if others and not any(re.search(r",\d+,|\D,[^ ]|\d,\D", line) for line in lower):
             present = others
-    dialect = Detector().detect("\n".join(sample), delimiters=present) if len(present) > 1 else None
-    separator = dialect.delimiter if dialect and dialect.delimiter else present[0]
+    separator = present[0]
+    if len(present) > 1:
+        from clevercsv import Detector  # slow to import, and most files leave it no choice
+
+        dialect = Detector().detect("\n".join(sample), delimiters=present)
+        separator = dialect.delimiter if dialect and dialect.delimiter else separator
     split = unsplit = 0
     for line in lines:
         cells = [cell.split() for cell in next(_reader([line], separator))]
