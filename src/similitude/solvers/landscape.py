@@ -109,12 +109,19 @@ class Landscape:
         return values, gradients
 
     def explore(
-        self, parameters: Floats, *, tolerance: float, steps: int, turn: int = -1, rival: float = np.inf
+        self,
+        parameters: Floats,
+        *,
+        tolerance: float,
+        steps: int,
+        turn: int = -1,
+        rival: float = np.inf,
+        memory: int = 5,
     ) -> Descents:
         """Descend roughly from each parameter vector, beginning at the blur whose `turn` it is."""
         if (first := float(self.blurs[turn % len(self.blurs)])) != self.blurs[-1]:
             parameters = self._descend(parameters, first, self._typical, 100 * tolerance, steps // 2, 5).points
-        return self._descend(parameters, self.blurs[-1], self._typical, tolerance, steps, 5, rival)
+        return self._descend(parameters, self.blurs[-1], self._typical, tolerance, steps, memory, rival)
 
     def polish(self, parameters: Floats) -> Polished:
         """Converge from one parameter vector.
