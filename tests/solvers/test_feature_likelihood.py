@@ -7,6 +7,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import softmax, xlogy
 
 from similitude.solvers.feature_likelihood import CountTable, bias_variance, information
+from similitude.solvers.rough_design import RoughDesign
 from similitude.solvers.subset_scan import scan_subsets
 from similitude.solvers.unique_weights import UniqueWeights
 
@@ -26,6 +27,11 @@ def test_loss_and_derivatives_follow_the_definition():
 
     assert gradient(point) == approx(approx_fprime(point, lambda at: table.evaluate(members, at)[0]), abs=1e-4)
     assert information(bits, probabilities, table.totals) == approx(approx_fprime(point, gradient), abs=1e-4)
+    jacobian = rng.normal(size=(10, 4))
+    chained = jacobian.T @ information(bits, probabilities, table.totals) @ jacobian
+    assert information(bits, probabilities, table.totals, jacobian) == approx(chained)
+    point[7:] = np.abs(point[7:])
+    assert table.rough_gradient(RoughDesign(bits, np.zeros(3, dtype=bool)), point) == approx(gradient(point), abs=1e-4)
 
 
 @pytest.mark.parametrize("form", ["general", "restricted", "symmetric"])

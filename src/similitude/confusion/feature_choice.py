@@ -28,14 +28,15 @@ from similitude.discovery.importance import added_fit, named_features
 from similitude.discovery.lasso import Lasso
 from similitude.discovery.path import LassoPath
 from similitude.discovery.search import Search
-from similitude.solvers.aliasing import Aliases, find_aliases, most_even
-from similitude.solvers.feature_limits import design_gram, escape
+from similitude.solvers.aliasing import Aliases, most_even
+from similitude.solvers.feature_limits import cells_of, design_gram, escape, shown_aliases
 from similitude.solvers.feature_newton import Linear
 from similitude.solvers.geometry import margin_designs
 
 # In the default comparison. The lasso's work is stimuli² times features, and those grow as the cube root of the errors.
 _MOST_FOR_LASSO, _MOST_LASSO_WORK = 1_000, 6e7
-_MOST_FOR_EXACT_SHARES = 300
+_MOST_FOR_EXACT_STEPS = 300
+_SEARCH_SLACK = 0.5  # in half the deviance, where a feature costs 10 or more
 
 
 @record
@@ -56,7 +57,7 @@ class FeatureChoiceFit(LogLinearFit):
     @cached_property
     def added_fit(self) -> Floats:
         # The shares are shown to four digits, and on a large table the last Newton steps take half of the time.
-        slack = 1e-5 * float(self.data.totals.sum()) if len(self.data.labels) > _MOST_FOR_EXACT_SHARES else 0.0
+        slack = 1e-5 * float(self.data.totals.sum()) if len(self.data.labels) > _MOST_FOR_EXACT_STEPS else 0.0
         objective = self.model.objective(self.data, shrink=self.path is not None, slack=slack)
         return added_fit(objective, self.features.bits, self.common)
 
@@ -94,9 +95,9 @@ class FeatureChoiceFit(LogLinearFit):
 
         @cache  # the design is large, and intervals need only the blocks and bounds
         def linear() -> Parametrisation:
-            design: Any = self.cell_design()[:, finite]
+            design = self.cell_design()[:, np.flatnonzero(finite)]
             if self.model.bias is None:
-                design = sparse.hstack([sparse.csr_array(design), margin_designs(size)[1]], format="csr")
+                design = sparse.hstack([design, margin_designs(size)[1]], format="csr")
             return self.log_linear(estimate, design, blocks)
 
         return Parametrisation(estimate, lambda values: linear().evaluate(values), blocks, lower=lower)
@@ -162,7 +163,10 @@ class FeatureChoice(Model[Confusions, FeatureChoiceFit]):
         if isinstance(self.features, Features):
             features = self.features.align(data.labels)
             return self._maximum_likelihood(data, features, None, features.notes)
-        objective, finder = self.objective(data), self.features
+        finder = self.features
+        # On a large table the last Newton steps take half of a search's time, and change none of its choices.
+        hasty = isinstance(finder, Search) and len(data.labels) > _MOST_FOR_EXACT_STEPS
+        objective = self.objective(data, slack=_SEARCH_SLACK if hasty else 0.0)
         if isinstance(finder, Lasso) and finder.costs is None:
             # How often each stimulus is named correctly is well known, and shrinking it costs held-out likelihood.
             finder = replace(finder, costs="even")
@@ -193,11 +197,11 @@ class FeatureChoice(Model[Confusions, FeatureChoiceFit]):
         objective, bits = self.objective(data, shrink=False), features.bits
         optimum, structure = objective.optimum(bits, start=start), with_fixed_bias(objective.bias, len(features))
         parameters, jacobian = optimum.parameters, structure.basis if structure else None
-        gram = design_gram(bits, np.broadcast_to(data.totals[:, None] > 0, optimum.probabilities.shape), jacobian)
-        whole, biases = find_aliases(gram), len(gram) - 1 - len(features)
+        whole, biases = shown_aliases(bits, data.totals > 0, jacobian), len(parameters) - 1 - len(features)
         groups = [group[group >= biases] - biases for group in whole.groups if group.max() >= biases]
         notes += alias_notes(Aliases(whole.rank, whole.idle - biases, groups), features.names)
         if groups:
+            gram = design_gram(bits, cells_of(data.totals > 0), jacobian)
             parameters = most_even(gram, parameters, np.arange(len(gram)) <= biases)
         parameters[whole.idle] = 0.0
         direction = escape(objective.table, bits, jacobian, parameters, optimum.probabilities)

@@ -10,18 +10,20 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import softmax
 
 from similitude.arrays import Bools, Floats
 from similitude.core.count_fit import ChoiceFit
 from similitude.core.fit import Convergence
-from similitude.core.information import require_design
+from similitude.core.information import MOST_DERIVATIVES, require_at_most
 from similitude.core.options import record
 from similitude.core.summary import listing
 from similitude.graphs.network_fit import NetworkFit
 from similitude.solvers.aliasing import find_aliases
+from similitude.solvers.batches import batches
 from similitude.solvers.feature_likelihood import logits
-from similitude.solvers.feature_limits import design_gram, null_space, vanishing_cells
+from similitude.solvers.feature_limits import cells_of, design_gram, null_space, shown_aliases, vanishing_cells
 from similitude.solvers.feature_newton import Optimum, Structure
 from similitude.solvers.gram import feature_distances
 
@@ -71,7 +73,7 @@ class LogLinearFit(NetworkFit, ChoiceFit):
     @property
     def shown(self) -> Bools:
         """The cells of the stimuli with trials."""
-        return np.broadcast_to(self.data.totals[:, None] > 0, (len(self.data.labels),) * 2)
+        return cells_of(self.data.totals > 0)
 
     @cached_property
     def probability_array(self) -> Floats:
@@ -100,7 +102,7 @@ class LogLinearFit(NetworkFit, ChoiceFit):
 
     @cached_property
     def parameter_count(self) -> int:
-        return find_aliases(design_gram(self.features.bits, self.shown, self.jacobian)).rank
+        return shown_aliases(self.features.bits, self.data.totals > 0, self.jacobian).rank
 
     @cached_property
     def degrees_of_freedom(self) -> int:
@@ -139,12 +141,14 @@ class LogLinearFit(NetworkFit, ChoiceFit):
         if np.ptp(moves, axis=0).max(initial=0.0) > 1e-6:
             yield "Bias is not identified between groups of responses that the fit never confuses."
 
-    def cell_design(self) -> Floats:
+    def cell_design(self) -> sparse.csr_array:
         """The derivative of ln p by the constant and the weights, with a row for each cell."""
         bits = self.features.bits
-        require_design(*bits.shape)
-        differs = np.dstack([~np.eye(len(bits), dtype=bool), bits[:, None] ^ bits])
-        return -differs.reshape(len(bits) ** 2, -1).astype(np.float64)
+        size, members = len(bits), bits.sum(axis=0)
+        require_at_most(int(2 * members @ (size - members)), MOST_DERIVATIVES, "distinguishing features of all cells")
+        others, rows = ~np.eye(size, dtype=bool), batches(size, bits.size)
+        parts = (np.dstack([others[part], bits[part, None] ^ bits]).reshape(-1, len(members) + 1) for part in rows)
+        return -sparse.vstack([sparse.csr_array(part) for part in parts], format="csr").astype(np.float64)
 
 
 def at_limit(values: Floats, drifts: Floats) -> Floats:

@@ -24,7 +24,7 @@ from similitude.discovery.given import known_weights, matching_bits
 from similitude.errors import DataError
 from similitude.solvers.aliasing import find_aliases, most_even
 from similitude.solvers.feature_likelihood import CountTable
-from similitude.solvers.feature_limits import design_gram, escape, null_space
+from similitude.solvers.feature_limits import cells_of, design_gram, escape, null_space
 from similitude.solvers.unique_weights import Form, UniqueWeights, best_weights
 
 _QUANTITIES = {"b": (1, 0), "c": (0, 1), "b + c": (1, 1), "b − c": (1, -1)}
@@ -211,7 +211,7 @@ class UniqueFeatureChoice(Model[Confusions, UniqueFeatureChoiceFit]):
         parameters, notes = optimum.parameters, features.notes
         # With β held where it is, the restricted form is linear too.
         linear = count if structure.form == "restricted" else len(parameters)
-        shown = np.broadcast_to(data.totals[:, None] > 0, table.counts.shape)
+        shown = cells_of(data.totals > 0)
         jacobian = structure.jacobian(parameters)[:, :linear]
         gram = design_gram(bits, shown, jacobian)
         if (aliases := find_aliases(gram)).rank < linear:

@@ -93,31 +93,39 @@ def logits(members: Floats, point: Floats) -> Floats:
     return table
 
 
-def information(bits: Bools, probabilities: Floats, totals: Floats) -> Floats:
+def information(bits: Bools, probabilities: Floats, totals: Floats, jacobian: Floats | None = None) -> Floats:
     """The second derivatives of the loss: each row's covariance of the design, times the row's trials.
 
-    Every sum runs over errors alone, so a diagonal that holds nearly all the trials costs no digits.
+    They are by the point, or by the parameters of which `jacobian` is its derivative. Every sum runs over errors
+    alone, so a diagonal that holds nearly all the trials costs no digits.
     """
     size, count = bits.shape
     members = bits.astype(np.float64)
     errors = probabilities * totals[:, None]
     errors.flat[:: size + 1] = 0.0
+    pairs, roots = errors + errors.T, np.sqrt(np.where(totals > 0, totals, 1.0))[:, None]
     by_stimulus, by_response = _sums_of_columns(errors, members), _sums_of_columns(errors.T, members)
-    result = np.empty((size + 1 + count, size + 1 + count))
+    crossed = probabilities.T @ by_stimulus - by_response
 
-    scaled = probabilities * np.sqrt(totals)[:, None]
-    shared = scaled.T @ scaled
+    own = np.empty((1 + count, 1 + count))
+    own[1:, 1:] = gram_matrix(bits, np.zeros(count, dtype=bool), pairs)
+    own[0] = own[:, 0] = by_stimulus.sum(axis=0)
+    spread = by_stimulus / roots
+    own -= spread.T @ spread
+
+    if jacobian is not None:  # the biases' own block, which costs n³, is then never formed
+        biases, others = jacobian[:size], jacobian[size:]
+        shifts = (errors @ biases - by_stimulus[:, :1] * biases) / roots
+        half = biases.T @ (0.5 * (pairs.sum(axis=1)[:, None] * biases - pairs @ biases) + crossed @ others)
+        return half + half.T - shifts.T @ shifts + others.T @ own @ others
+
+    scaled = np.multiply(probabilities, np.sqrt(totals)[:, None], out=errors)
+    shared = np.matmul(scaled.T, scaled, out=pairs)
     shared.flat[:: size + 1] = 0.0
+    result = np.empty((size + 1 + count, size + 1 + count))
     np.negative(shared, out=result[:size, :size])
     result.flat[: size * len(result) : len(result) + 1] = shared.sum(axis=0)
-
-    result[:size, size:] = probabilities.T @ by_stimulus - by_response
-    result[size:, :size] = result[:size, size:].T
-
-    result[size + 1 :, size + 1 :] = gram_matrix(bits, np.zeros(count, dtype=bool), errors + errors.T)
-    result[size, size:] = result[size:, size] = by_stimulus.sum(axis=0)
-    by_stimulus /= np.sqrt(np.where(totals > 0, totals, 1.0))[:, None]
-    result[size:, size:] -= by_stimulus.T @ by_stimulus
+    result[:size, size:], result[size:, :size], result[size:, size:] = crossed, crossed.T, own
     return result
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from similitude.arrays import Bools, Floats
+from similitude.solvers.aliasing import Aliases, find_aliases
 from similitude.solvers.feature_likelihood import CountTable, information, logits
 
 _MOVED = 1e-5  # a change in ln p along a direction that is more than rounding error
@@ -13,12 +16,28 @@ _MOVED = 1e-5  # a change in ln p along a direction that is more than rounding e
 def design_gram(bits: Bools, cells: Bools, jacobian: Floats | None) -> Floats:
     """The Gram matrix of the design on these cells, centred in each row. Without a Jacobian it is for the point."""
     sizes = cells.sum(axis=1, dtype=np.float64)
-    gram = information(bits, cells / np.maximum(sizes, 1)[:, None], sizes)
-    if jacobian is not None:
-        gram = jacobian.T @ gram @ jacobian
+    gram = information(bits, cells / np.maximum(sizes, 1)[:, None], sizes, jacobian)
     idle = gram.diagonal() < 1e-12 * max(gram.diagonal().max(initial=0.0), 1.0)
     gram[idle] = gram[:, idle] = 0.0
     return gram
+
+
+def shown_aliases(bits: Bools, shown: Bools, jacobian: Floats | None) -> Aliases:
+    """The aliases of the design on all the cells of the stimuli that were `shown`."""
+    if jacobian is None:
+        return _aliases_of_point(bits.tobytes(), shown.tobytes())
+    return find_aliases(design_gram(bits, cells_of(shown), jacobian))
+
+
+@lru_cache(maxsize=4)  # they cost n³, and resampling asks for the same ones again and again
+def _aliases_of_point(bits: bytes, shown: bytes) -> Aliases:
+    table = np.frombuffer(bits, dtype=bool).reshape(len(shown), -1)
+    return find_aliases(design_gram(table, cells_of(np.frombuffer(shown, dtype=bool)), None))
+
+
+def cells_of(stimuli: Bools) -> Bools:
+    """Every cell in the rows of these stimuli."""
+    return np.broadcast_to(stimuli[:, None], (len(stimuli), len(stimuli)))
 
 
 def null_space(gram: Floats) -> Floats:
@@ -43,7 +62,7 @@ def escape(table: CountTable, bits: Bools, jacobian: Floats | None, parameters: 
         parameters: Where the solver stopped.
         fitted: The probabilities there.
     """
-    shown = np.broadcast_to(table.totals[:, None] > 0, fitted.shape)
+    shown = cells_of(table.totals > 0)
     small = shown & (table.counts == 0) & (fitted * table.totals[:, None] < 1e4 * table.resolution)
     if not small.any():
         return np.zeros(len(parameters))

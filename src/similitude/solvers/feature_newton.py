@@ -14,7 +14,9 @@ from similitude.solvers.nonnegative import solve_nonnegative
 _MOST_STEPS = 200
 _LONGEST_STEP = 4.0  # on the scale of ln p, beyond which the quadratic model means nothing
 _DAMPING = 1e-10  # makes redundant parameters harmless
-_FAST = 0.05  # the curvature is kept for as long as each step leaves at most this share of the gain
+# The curvature is kept for as long as each step leaves at most this share of the gain; the second where it is dear.
+_FAST, _FAST_ENOUGH = 0.05, 0.3
+_DEAR = 200  # parameters
 
 
 class Structure(ABC):
@@ -88,6 +90,7 @@ def minimise(
 
     unbounded = structure.unbounded if structure else len(bits) + 1
     noise = 1e-14 * (1 + table.trials - table.counts.trace())  # the rounding error of the curvature
+    fast = _FAST if len(start) < _DEAR else _FAST_ENOUGH
     parameters, quadratic, last_gain, steps = start, None, np.inf, 0
     value, probabilities = evaluate(parameters)
     while True:
@@ -97,10 +100,8 @@ def minimise(
         if quadratic is not None:
             step = quadratic.step(parameters, gradient)
             gain = -float(gradient @ step)
-        if quadratic is None or gain > max(_FAST * last_gain, tolerance) or _is_long(step):
-            curvature = information(bits, probabilities, table.totals)
-            if jacobian is not None:
-                curvature = jacobian.T @ curvature @ jacobian
+        if quadratic is None or gain > max(fast * last_gain, tolerance) or _is_long(step):
+            curvature = information(bits, probabilities, table.totals, jacobian)
             quadratic = _Quadratic(curvature, ridge, noise, unbounded)
             step = quadratic.step(parameters, gradient)
             if _is_long(step):
