@@ -24,3 +24,12 @@ def test_sums_equal_those_of_the_pair_design(size, count, kind):
     assert pair_sums(squareform(draws), bits, common) == pytest.approx(draws @ design)
     effects = rng.random(count)
     assert feature_distances(bits, common, effects, 2.0) == pytest.approx(squareform(2 + design @ effects))
+
+
+def test_nested_equal_and_crossing_features_have_the_right_weighted_products():
+    rng = np.random.default_rng(1)
+    nested = np.hstack([np.arange(256)[:, None] // width == np.arange(8) for width in (1, 2, 8, 32)])
+    bits = np.hstack([nested, nested[:, -2:], rng.random((256, 3)) < 0.4])
+    common, weights = rng.random(bits.shape[1]) < 0.3, rng.random(256 * 255 // 2)
+    design = design_of(bits, common)
+    assert gram_matrix(bits, common, squareform(weights)) == pytest.approx(design.T @ (weights[:, None] * design))

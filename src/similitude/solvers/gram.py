@@ -43,19 +43,21 @@ def gram_matrix(bits: Bools, common: Bools, pair_weights: Floats | None = None) 
     size, count = bits.shape
     # A split and its complement have the same column, and the smaller side is less work.
     bits = bits ^ (~common & (2 * bits.sum(axis=0) > size))
+    members = bits.astype(np.float32)  # counts of objects are exact in single precision
+    shared = (members.T @ members).astype(np.float64)
     if pair_weights is None:
-        return _complete_gram(bits, common)
-    by_members = float(np.square(bits.sum(axis=0, dtype=np.float64)).sum()) * count + _LOOP_OVERHEAD * count
+        return _complete_gram(size, shared, common)
+    owed, by_members = _crossings(shared)
     observed = np.count_nonzero(pair_weights) // 2
     missing = size * (size - 1) // 2 - observed
     if min(missing, observed) * count * (count + 30) < by_members:
         if missing < observed and np.count_nonzero(pair_weights == 1) == 2 * observed:
             first, second = np.nonzero(np.triu(pair_weights == 0, 1))
-            return _complete_gram(bits, common) - _listed_gram(bits, common, first, second, np.ones(missing))
+            return _complete_gram(size, shared, common) - _listed_gram(bits, common, first, second, np.ones(missing))
         if observed * count * (count + 30) < by_members:
             first, second = np.nonzero(np.triu(pair_weights, 1))
             return _listed_gram(bits, common, first, second, pair_weights[first, second])
-    return _weighted_gram(bits, common, pair_weights)
+    return _weighted_gram(bits, shared, owed, common, pair_weights)
 
 
 def with_constant(gram: Floats, common: Bools, total_weight: float) -> Floats:
@@ -67,27 +69,38 @@ def with_constant(gram: Floats, common: Bools, total_weight: float) -> Floats:
     return bordered
 
 
-def _complete_gram(bits: Bools, common: Bools) -> Floats:
-    members = bits.astype(np.float32)  # counts of objects are exact in single precision
-    shared = (members.T @ members).astype(np.float64)
+def _complete_gram(size: int, shared: Floats, common: Bools) -> Floats:
     sizes = shared.diagonal()
-    linear = (len(bits) - 2) * shared + np.outer(sizes, sizes)
+    linear = (size - 2) * shared + np.outer(sizes, sizes)
     return _assemble(common, linear, shared * (sizes - 1), 0.5 * shared * (shared - 1))
 
 
-def _weighted_gram(bits: Bools, common: Bools, pair_weights: Floats) -> Floats:
+def _crossings(shared: Floats) -> tuple[Bools, float]:
+    """For each feature the others with which it must sum the pairs that they share, and the work of all those sums.
+
+    Features that are nested, as a tree's are, need no sum. Any other two are left to the one that does it cheaper.
+    """
+    sizes = shared.diagonal()
+    crossing = (shared > 1) & (shared < sizes) & (shared < sizes[:, None])
+    ranks = np.argsort(np.argsort(sizes**2 + _LOOP_OVERHEAD / crossing.sum(axis=1).clip(1), kind="stable"))
+    owed = crossing & (ranks > ranks[:, None])
+    counts = owed.sum(axis=1)
+    return owed, float(2 * sizes**2 @ counts + _LOOP_OVERHEAD * np.count_nonzero(counts))
+
+
+def _weighted_gram(bits: Bools, shared: Floats, owed: Bools, common: Bools, pair_weights: Floats) -> Floats:
     members = bits.astype(np.float64)
     reach = pair_weights @ members
     linear = members.T @ (pair_weights.sum(axis=1)[:, None] * members + reach)
-    within = np.zeros_like(linear)
-    order = np.argsort(bits.sum(axis=0), kind="stable")
-    for place, feature in enumerate(order):
-        rows = np.flatnonzero(bits[:, feature])
-        others = order[place:][bits[rows][:, order[place:]].any(axis=0)]
-        block = members[rows][:, others]
-        sums = 0.5 * np.einsum("it,it->t", pair_weights[rows][:, rows] @ block, block)
+    inward = members * reach
+    own, inside = 0.5 * inward.sum(axis=0), shared == shared.diagonal()
+    within = np.where(inside, own, inside.T * own[:, None])
+    for feature in np.flatnonzero(owed.any(axis=1)).tolist():
+        rows, others = bits[:, feature].nonzero()[0], owed[feature].nonzero()[0]
+        block = members.take(rows, axis=0).take(others, axis=1)
+        sums = 0.5 * np.einsum("it,it->t", pair_weights.take(rows, axis=0).take(rows, axis=1) @ block, block)
         within[feature, others] = within[others, feature] = sums
-    gram = _assemble(common, linear, members.T @ (members * reach), within)
+    gram = _assemble(common, linear, members.T @ inward, within)
     # Differences of large sums leave rounding error where a feature touches no observed pair.
     gram[np.abs(gram) <= 1e-14 * np.maximum(linear, linear.T)] = 0.0
     return gram
