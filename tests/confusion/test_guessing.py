@@ -13,7 +13,7 @@ from scipy.special import ndtr, softmax, xlogy
 
 import similitude as sim
 from similitude.core.run import Run
-from similitude.solvers.admissible_space import AdmissibleLoss, AdmissibleSpace
+from similitude.solvers.admissible_loss import AdmissibleLoss, AdmissibleSpace
 from similitude.solvers.geometry import minkowski
 from similitude.solvers.landscape import Landscape
 
@@ -166,13 +166,14 @@ def test_confusion_choice_matches_the_sum_over_all_sets(graded):
     )
 
 
+@pytest.mark.parametrize("blur", [0.01, 0.001])
 @pytest.mark.parametrize("graded", [False, True])
-def test_the_gradient_of_confusion_choice(graded):
+def test_the_gradient_of_confusion_choice(graded, blur):
     point = np.random.default_rng(4).normal(size=20)
     loss = AdmissibleLoss(table() * 1.0, graded, None, AdmissibleSpace(np.zeros((5, 2)), np.zeros(5), np.zeros(5)))
     landscape, steps = Landscape(loss, 2.0, (0.01,)), 1e-6 * np.eye(20)
-    numerical = (landscape.evaluate(point + steps, 0.01)[0] - landscape.evaluate(point - steps, 0.01)[0]) / 2e-6
-    assert landscape.evaluate(point[None], 0.01)[1][0] == approx(numerical, abs=1e-4)
+    numerical = (landscape.evaluate(point + steps, blur)[0] - landscape.evaluate(point - steps, blur)[0]) / 2e-6
+    assert landscape.evaluate(point[None], blur)[1][0] == approx(numerical, abs=1e-4)
 
 
 def test_graded_confusion_choice_contains_distance_choice():

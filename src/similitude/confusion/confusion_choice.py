@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -67,17 +67,17 @@ class ConfusionChoiceFit(SpatialFit, GuessingFit):
     @property
     def parametrisation(self) -> Parametrisation:
         """By the coordinates, the thresholds and ln g."""
-        from similitude.solvers.admissible import Admissions
+        from similitude.solvers.admissible import EXACT, derivatives
 
         size, cut, free = len(self.reach), self.points.size, self.model.bias is None
 
         def evaluate(values: Floats) -> tuple[Floats, Floats]:
             distances, by_points = distances_and_jacobian(values[:cut].reshape(size, -1), 2)
             log_bias = values[cut + size :] if free else self.log_bias
-            model = Admissions(distances[None], values[None, cut : cut + size], log_bias[None], self.model.graded)
-            by_distance, by_threshold, by_bias = model.jacobians()
+            table, slopes = derivatives(distances, values[cut : cut + size], log_bias, self.model.graded, EXACT)
+            by_distance, by_threshold, by_bias = slopes
             parts = by_distance @ by_points.toarray().reshape(size, size, cut), by_threshold, by_bias
-            return np.log(model.probabilities[0]), np.dstack(parts).reshape(size * size, -1)[:, : len(values)]
+            return np.log(table), np.dstack(parts).reshape(size * size, -1)[:, : len(values)]
 
         blocks = {"coordinates": slice(0, cut), "thresholds": slice(cut, cut + size)}
         blocks |= {"bias": slice(cut + size, cut + 2 * size)} if free else {}
@@ -119,9 +119,10 @@ class ConfusionChoice(Model[Confusions, ConfusionChoiceFit]):
     all. The biases sum to 1 and the points are centred on principal axes: 2n − 1 + nA − A(A + 1)/2 parameters in A
     dimensions, or n(n − 1) if that is fewer.
 
-    The likelihood has many local optima, so the fit is the best of a search that starts from `DistanceChoice`.
-    Thresholds, biases and distances that would grow without limit are named in the notes and shown where the deviance
-    has stopped changing. A step costs about 60 n², through an integral that replaces the sum over 2ⁿ sets.
+    The likelihood has many local optima, so independent searches are made, and longer ones until several agree or the
+    table's size allows no more. Thresholds, biases and distances that would grow without limit are named in the notes
+    and shown where the deviance has stopped changing. A step costs about 32 n², through an integral that replaces the
+    sum over 2ⁿ sets.
 
     Nakatani (1972); Molenaar's comment on Takane & Shibayama (1986). They only outline the model; the definition is
     this project's reading.
@@ -159,14 +160,16 @@ class ConfusionChoice(Model[Confusions, ConfusionChoiceFit]):
         return self._fit(data, run, like)
 
     def _fit(self, data: Confusions, run: Run, like: ConfusionChoiceFit | None) -> ConfusionChoiceFit:
-        from similitude.solvers.admissible_space import AdmissibleSpace, solve_admissible
+        from similitude.solvers.admissible_loss import AdmissibleSpace
+        from similitude.solvers.admissible_space import solve_admissible
         from similitude.solvers.choice_space import ChoiceProblem
 
         # The search may not reach the best optimum, so the order of the stimuli must not steer it.
         counts, bias = data.array, fixed_bias(self.bias, data.labels)
         order = np.lexsort([*np.sort(counts, axis=0), *np.sort(counts, axis=1).T, counts.diagonal()])
         bias, back = None if bias is None else bias[order], np.argsort(order)
-        problem = ChoiceProblem(counts[np.ix_(order, order)], self.dims, 2.0, bias, run.starts, run.rng())
+        spread = partial(run.map, label="Starts")
+        problem = ChoiceProblem(counts[np.ix_(order, order)], self.dims, 2.0, bias, run.starts, run.rng(), spread)
         start = None if like is None else AdmissibleSpace(like.points[order], like.reach[order], like.log_bias[order])
         space = solve_admissible(problem, self.graded, start)
         fit = ConfusionChoiceFit(
@@ -195,7 +198,7 @@ class ConfusionChoice(Model[Confusions, ConfusionChoiceFit]):
 
 
 def _probabilities(points: Floats, thresholds: Floats, log_bias: Floats, graded: bool) -> Floats:
-    from similitude.solvers.admissible import Admissions
+    from similitude.solvers.admissible import EXACT, admit
 
-    table = Admissions(minkowski(points, points, 2)[None], thresholds[None], log_bias[None], graded).probabilities[0]
-    return table / table.sum(axis=1, keepdims=True)
+    distances = minkowski(points, points, 2)
+    return admit(0 * distances, distances[None], thresholds[None], log_bias[None], graded, EXACT).probabilities[0]

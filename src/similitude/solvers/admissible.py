@@ -5,109 +5,185 @@ by its strength v_ij. Since 1/Σv = ∫ exp(−u Σv) du, the sum over all 2ⁿ 
 
     p_ij = a_ij v_ij ∫ exp(−v_ij u) Π_{k≠j} (1 − a_ik + a_ik exp(−v_ik u)) du + g_j Π_k (1 − a_ik).
 
-It is taken by the trapezoid rule in ln u with a step of ln √2. Then u doubles at every second node, and each
-exponential is the square of an earlier one.
+It is taken by the trapezoid rule in s, where u = exp(s − exp(−s)). The rule has the same relative error for every
+1/Σv, and so for every probability. Rows are then scaled to sum to 1, so that a fit cannot profit by that error.
 """
 
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import ndtr, softmax
 
 from similitude.arrays import Floats
 from similitude.solvers.jit import compiled
 
-_STEP = 0.5 * np.log(2)
-# Below the first node the integrand is constant to 1e-5, and past u·v = 36 it is under 1e-14.
-_FIRST_NODE, _LAST_EXPONENT = 1e-5, 36.0
 _WEAKEST = 1e-40
+# Loops over the nodes vectorise fully in multiples of _BLOCK. They end once every u·v has passed _FADED.
+_BLOCK, _FADED = 32, 15.0
 
 
+class Rule(NamedTuple):
+    """Nodes u with their widths. A response that was not given is left out where t − d is below `reach`."""
+
+    nodes: Floats
+    widths: Floats
+    reach: float
+
+    @classmethod
+    def spaced(cls, step: float, reach: float) -> "Rule":
+        grid = -2.75 + step * np.arange(_BLOCK * math.ceil(98 / step / _BLOCK))
+        nodes = np.exp(grid - np.exp(-grid))
+        return cls(nodes, step * nodes * (1 + np.exp(-grid)), reach)
+
+
+EXACT = Rule.spaced(0.42, -np.inf)  # eight digits
+FINE = EXACT._replace(reach=-7.5)
+ROUGH = Rule.spaced(0.9, -5.5)  # nearly four, which is enough to tell optima apart
+
+
+@dataclass(frozen=True)
 class Admissions:
     """The model at a stack of parameter values.
 
+    Attributes:
+        log_likelihoods: Σ counts · ln p for each table.
+        probabilities: Indexed by table, i and j.
+        slopes: The derivatives of row i's log-likelihood by d_ik, by t_k and by ln g_k, each indexed by table, i and k.
+    """
+
+    log_likelihoods: Floats
+    probabilities: Floats
+    slopes: Floats
+
+
+def admit(
+    counts: Floats, distances: Floats, thresholds: Floats, log_bias: Floats, graded: bool, rule: Rule
+) -> Admissions:
+    """Evaluate the model.
+
     Args:
+        counts: One square table.
         distances: A stack of square tables.
         thresholds: t, a row for each table.
         log_bias: ln g up to a constant, a row for each table.
         graded: Whether the strength is g_j exp(−d_ij) rather than g_j.
+        rule: How precisely.
     """
+    size, values, tables = len(counts), np.zeros(len(distances)), np.empty((4, *distances.shape))
+    bias = np.exp(log_bias - log_bias.max(axis=1, keepdims=True))
+    bias /= bias.sum(axis=1, keepdims=True)
+    strengths = bias[:, None] * (np.exp(-distances) if graded else np.ones((size, 1)))
+    if graded:
+        strengths /= strengths.sum(axis=2, keepdims=True) + 1e-300
+    margins = np.ascontiguousarray(thresholds[:, None] - distances, dtype=float)
+    work = np.empty((5, size)), np.empty((2 * size + 2, len(rule.nodes)))
+    _integrate(np.array(counts, dtype=float, order="C"), margins, strengths, bias, *rule, values, tables, *work)
+    # The loop leaves the derivatives by ln v and by a.
+    tables[2] *= np.exp(-0.5 * np.minimum(margins**2, 400)) / math.sqrt(2 * math.pi)
+    tables[1] *= -1.0 * graded
+    tables[1] -= tables[2]
+    return Admissions(values, tables[0], tables[1:])
 
-    def __init__(self, distances: Floats, thresholds: Floats, log_bias: Floats, graded: bool) -> None:
-        self._graded, self._margins = graded, thresholds[:, None] - distances
-        rarer, likely = np.maximum(ndtr(-np.abs(self._margins)), 1e-60), self._margins > 0
-        admitted, self._barred = np.where(likely, 1 - rarer, rarer), np.where(likely, rarer, 1 - rarer)
-        self._bias = softmax(log_bias, axis=1)[:, None]
-        strengths = softmax(log_bias[:, None] - distances, axis=2) if graded else self._bias
-        self._strengths = np.fmax(strengths, np.full(distances.shape, _WEAKEST))
-        self._empty = self._barred.prod(axis=2, keepdims=True)
-        rows = -1, distances.shape[2]
-        self._rows = admitted.reshape(rows), self._barred.reshape(rows), self._strengths.reshape(rows)
-        chosen = np.zeros(self._rows[0].shape)
-        _integrate(*self._rows, chosen[:0], chosen, chosen[:0], np.empty((4, chosen.shape[1])))
-        self.probabilities = np.maximum(chosen.reshape(distances.shape) + self._empty * self._bias, 1e-100)
 
-    def pull_back(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        """The derivatives of each row's Σ_j weights_ij p_ij by d_ik, by t_k and by ln g_k, each indexed by i and k."""
-        by_admitted, by_strength = np.zeros((2, *weights.shape))
-        rows = self._rows[0].shape
-        flat = weights.reshape(rows), by_admitted.reshape(rows), by_strength.reshape(rows)
-        _integrate(*self._rows, *flat, np.empty((4, weights.shape[2])))
-        guessed = (weights * self._bias).sum(axis=2, keepdims=True)
-        by_admitted -= guessed * self._empty / self._barred
-        by_threshold = by_admitted * np.exp(-0.5 * np.minimum(self._margins**2, 400)) / np.sqrt(2 * np.pi)
-        by_strength *= self._strengths
-        by_strength -= self._strengths * by_strength.sum(axis=2, keepdims=True)  # they are scaled to sum to 1
-        by_bias = by_strength + self._empty * self._bias * (weights - guessed)
-        return -by_threshold - by_strength if self._graded else -by_threshold, by_threshold, by_bias
-
-    def jacobians(self) -> Floats:
-        """For one table: the derivatives of ln p_ij by d_ik, by t_k and by ln g_k, each indexed by i, j and k."""
-        picks = np.eye(self.probabilities.shape[1])
-        return np.stack([np.concatenate(self.pull_back(pick / self.probabilities)) for pick in picks], axis=2)
+def derivatives(
+    distances: Floats, thresholds: Floats, log_bias: Floats, graded: bool, rule: Rule
+) -> tuple[Floats, Floats]:
+    """For one table: p, and the derivatives of ln p_ij by d_ik, by t_k and by ln g_k, each indexed by i, j and k."""
+    model = distances[None], thresholds[None], log_bias[None], graded, rule
+    columns = [admit(np.tile(pick, (len(pick), 1)), *model) for pick in np.eye(len(distances))]
+    return columns[0].probabilities[0], np.stack([column.slopes[:, 0] for column in columns], axis=2)
 
 
 @compiled
 def _integrate(
-    admitted: Floats, barred: Floats, strengths: Floats, weights: Floats, first: Floats, second: Floats, work: Floats
+    counts: Floats,
+    margins: Floats,
+    strengths: Floats,
+    bias: Floats,
+    nodes: Floats,
+    widths: Floats,
+    reach: float,
+    values: Floats,
+    tables: Floats,
+    cells: Floats,
+    curves: Floats,
 ) -> None:
-    """Without `weights`, add the integral to `first`. With them, add the derivatives of Σ weights·p by a and by v."""
-    size = admitted.shape[1]
-    decayed, gone, factors, terms = work[0], work[1], work[2], work[3]  # exp(−v u), 1 − that, and scratch
-    for row in range(len(admitted)):
-        weakest = 1.0
-        for k in range(size):
-            weakest = min(weakest, strengths[row, k])
-        for chain in range(2):
-            node = _FIRST_NODE * np.exp(chain * _STEP)
-            width = 2 * _STEP * node  # with all the nodes below it
+    """Fill `tables` with p and the derivatives by ln v, by a and by ln g.
+
+    Over the nodes, row k of `curves` is exp(−v_k u), and row n + k is the reciprocal of k's factor in the product.
+    """
+    size = len(counts)
+    admitted, barred, weights, held, filled = cells[0], cells[1], cells[2], cells[3], cells[4]
+    product, total = curves[2 * size], curves[2 * size + 1]
+    for k in range(size):
+        held[k] = -1.0
+    for at in range(len(margins)):
+        for i in range(size):
+            empty, weakest, trials = 1.0, 1.0, 0.0
             for k in range(size):
-                exponent = strengths[row, k] * node
-                gone[k] = exponent * (1 - exponent / 2 * (1 - exponent / 3))
-                decayed[k] = 1 - gone[k]
-            while node * weakest < _LAST_EXPONENT:
-                product = width
-                for k in range(size):
-                    factors[k] = barred[row, k] + admitted[row, k] * decayed[k]
-                    product *= factors[k]
-                if product < 1e-90:
-                    break
-                if not len(weights):
-                    for k in range(size):
-                        first[row, k] += product * (admitted[row, k] * strengths[row, k] * decayed[k] / factors[k])
-                else:
-                    total = 0.0
-                    for k in range(size):
-                        factors[k] = 1 / factors[k]
-                        terms[k] = weights[row, k] * strengths[row, k] * admitted[row, k] * decayed[k] * factors[k]
-                        total += terms[k]
-                    for k in range(size):
-                        without, others, own = product * factors[k], total - terms[k], weights[row, k]
-                        first[row, k] += without * (own * strengths[row, k] * decayed[k] - gone[k] * others)
-                        pulled = own - node * (own * strengths[row, k] + others)
-                        second[row, k] += without * admitted[row, k] * decayed[k] * pulled
-                for k in range(size):
-                    # Whichever of the two is the smaller keeps its precision.
-                    gone[k] *= 1 + decayed[k]
-                    squared = decayed[k] * decayed[k] if decayed[k] > 1e-50 else 0.0
-                    decayed[k] = 1 - gone[k] if gone[k] < 0.5 else squared
-                node *= 2
-                width = _STEP * node
+                admitted[k], margin = 0.0, margins[at, i, k]
+                if margin > reach or counts[i, k] > 0:
+                    rarer = max(0.5 * math.erfc(abs(margin) * 0.5**0.5), 1e-60)
+                    admitted[k], barred[k] = (1 - rarer, rarer) if margin > 0 else (rarer, 1 - rarer)
+                    strengths[at, i, k] = max(strengths[at, i, k], _WEAKEST)
+                    empty, weakest = empty * barred[k], min(weakest, strengths[at, i, k])
+                    trials += counts[i, k]
+            length = _BLOCK
+            while length < len(nodes) and nodes[length - 1] * weakest < _FADED:
+                length += _BLOCK
+
+            for m in range(length):
+                product[m], total[m] = widths[m], 0.0
+            for k in range(size):
+                a, b, v = admitted[k], barred[k], strengths[at, i, k]
+                if a > 0:
+                    if held[k] != v or filled[k] < length:
+                        held[k], filled[k] = v, length
+                        for m in range(length):
+                            # The library's exponential does not vectorise. This is (e^x)^256 by Taylor's series.
+                            x = min(v * nodes[m], 40.0) / -256
+                            e = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
+                            for _ in range(8):
+                                e *= e
+                            curves[k, m] = e if e > 1e-17 else 0.0
+                    for m in range(length):
+                        factor = b + a * curves[k, m]
+                        product[m] *= factor
+                        curves[size + k, m] = 1 / factor
+
+            whole = guessed = 0.0
+            for k in range(size):
+                chosen = 0.0
+                if admitted[k] > 0:
+                    for m in range(length):
+                        chosen += product[m] * curves[k, m] * curves[size + k, m]
+                tables[0, at, i, k] = max(chosen * admitted[k] * strengths[at, i, k] + empty * bias[at, k], 1e-100)
+                whole += tables[0, at, i, k]
+            for k in range(size):
+                tables[0, at, i, k] /= whole
+                weights[k] = (counts[i, k] / tables[0, at, i, k] - trials) / whole
+                guessed += weights[k] * bias[at, k]
+                if counts[i, k] > 0:
+                    values[at] += counts[i, k] * math.log(tables[0, at, i, k])
+                if admitted[k] > 0:
+                    share = weights[k] * admitted[k] * strengths[at, i, k]
+                    for m in range(length):
+                        total[m] += share * curves[k, m] * curves[size + k, m]
+
+            scaling = 0.0
+            for k in range(size):
+                a, v, w = admitted[k], strengths[at, i, k], weights[k]
+                by_admitted = by_strength = 0.0
+                if a > 0:
+                    for m in range(length):
+                        e, inverse = curves[k, m], curves[size + k, m]
+                        without, others = product[m] * inverse, total[m] - w * a * v * e * inverse
+                        by_admitted += without * (w * v * e - (1 - e) * others)
+                        by_strength += without * e * (w - nodes[m] * (w * v + others))
+                    by_admitted -= guessed * empty / barred[k]
+                tables[1, at, i, k], tables[2, at, i, k] = a * v * by_strength, by_admitted
+                scaling += a * v * by_strength
+            for k in range(size):
+                tables[1, at, i, k] -= scaling * strengths[at, i, k]  # the strengths sum to 1
+                tables[3, at, i, k] = tables[1, at, i, k] + empty * bias[at, k] * (weights[k] - guessed)
