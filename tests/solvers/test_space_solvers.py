@@ -52,9 +52,8 @@ def losses():
     yield ChoiceLoss(np.triu(counts), PowerDecay(1))
     yield ChoiceLoss(counts, PowerDecay(2), rng.normal(size=6))
     yield SplineChoiceLoss(counts, SplineDecay(0.7))
-    pairs = PairList(6, *np.nonzero(counts * (1 - np.eye(6))))
     for tied, bounded in ((True, True), (True, False), (False, False)):
-        yield DensityLoss(pairs, *rng.random((2, len(pairs.first))), tied, bounded)
+        yield DensityLoss(rng.random((6, 6)), counts * (1 - np.eye(6)) / 100, tied, bounded)
 
 
 @pytest.mark.parametrize("loss", list(losses()))

@@ -23,6 +23,7 @@ from similitude.core.run import Run
 from similitude.core.spatial_fit import SpatialFit
 from similitude.core.spatial_model import (
     Metric,
+    found_once,
     known_coordinates,
     metric_power,
     require_cityblock,
@@ -174,6 +175,7 @@ class DistanceChoiceFit(SpatialFit, ChoiceFit):
         met = [f"{{{listing(labels[first == one], 4)}}}" for one in np.flatnonzero(np.bincount(first) > 1)]
         if met and self.points.any():
             yield f"On the boundary, at one point and so with a similarity of 1: {listing(met)}."
+        yield from found_once(self.points, self.convergence)
         yield from unused_dimensions(self.points)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Floats
+from similitude.core.fit import Convergence
 from similitude.data.labels import distinct
 from similitude.errors import DataError
 
@@ -58,6 +59,13 @@ def known_coordinates(coordinates: Any, dims: int) -> tuple[Floats, tuple[str, .
     if table.shape[1] != dims or not np.isfinite(table.to_numpy()).all():
         raise DataError(remedy)
     return table.to_numpy(), distinct(table.index, "row")
+
+
+def found_once(points: Floats, convergence: Convergence) -> Iterator[str]:
+    """The note for an optimum that no second start has confirmed."""
+    if convergence.agreeing == 1 and points.any():
+        how = "led here" if convergence.starts > 1 else "was made"
+        yield f"Only one start {how}, so there may be a better fit: try more `starts`, or another `seed`."
 
 
 def unused_dimensions(points: Floats) -> Iterator[str]:

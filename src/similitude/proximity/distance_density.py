@@ -19,7 +19,7 @@ from similitude.core.options import options, record
 from similitude.core.proximity_fit import ProximityFit
 from similitude.core.run import Run
 from similitude.core.spatial_fit import SpatialFit
-from similitude.core.spatial_model import known_coordinates, require_space, unused_dimensions
+from similitude.core.spatial_model import found_once, known_coordinates, require_space, unused_dimensions
 from similitude.core.summary import listing
 from similitude.data.proximities import Proximities
 from similitude.errors import DataError
@@ -131,6 +131,7 @@ class DistanceDensityFit(SpatialFit, ProximityFit):
         if not self.model.tied and (unseen := ~self.rated.cells.any(axis=0) | ~self.rated.cells.any(axis=1)).any():
             yield f"Rated only as a row or only as a column, so one term is not identified: {listing(labels[unseen])}."
         yield from unplaced(self.data, self.rated.cells, self.model.dims + 1)
+        yield from found_once(self.points, self.convergence)
         yield from unused_dimensions(self.points)
 
 

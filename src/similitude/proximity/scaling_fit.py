@@ -17,6 +17,7 @@ from similitude.core.options import record
 from similitude.core.proximity_fit import ProximityFit
 from similitude.core.spatial_fit import SpatialFit
 from similitude.core.spatial_model import (
+    found_once,
     metric_power,
     require_cityblock,
     unused_dimensions,
@@ -204,4 +205,5 @@ class ScalingFit(SpatialFit, ProximityFit):
             yield "There are no more pairs than parameters, so the fit says little and other points may fit as well."
         elif self.model.level == "ordinal" and self.stress_value < 0.005 and self.statistics.vaf < 0.98:
             yield "The stress is near 0 because points have collapsed into clusters. Try the interval level."
+        yield from found_once(self.points, self.convergence)
         yield from unused_dimensions(self.points)

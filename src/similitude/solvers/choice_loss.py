@@ -53,7 +53,7 @@ class ChoiceLoss:
 
     def unpack(self, extras: Floats, blur: float = SHARP) -> tuple[Floats, Floats]:
         """ln w and the rates, for one vector of extras or for each row."""
-        size = len(self.counts)
+        size, blur = len(self.counts), min(blur, 0.01)  # a heavy blur is meant for the points
         if self.log_bias is None:
             return extras[..., :size], rounded(extras[..., size:], blur)
         return np.tile(self.log_bias, (*extras.shape[:-1], 1)), rounded(extras, blur)
@@ -165,13 +165,18 @@ class SplineChoiceLoss(ChoiceLoss):
     def _shares(self) -> Floats:
         return 2 * self.pairs.of(confused_shares(self.counts)) / self.decay.centre
 
+    @cached_property
+    def _spring(self) -> float:
+        return self.floor + 0.1 * float(self.counts.sum() - self.counts.trace())
+
     def __call__(self, distances: Floats, extras: Floats, blur: float) -> tuple[Floats, Floats, Floats]:
-        units = (distances @ self._shares)[:, None]
-        anchored = distances / units
+        units = distances @ self._shares
+        anchored = distances * (1 / units)[:, None]
         values, slopes, by_extras = super().__call__(anchored, extras, blur)
-        spring = self.floor + 0.1 * (self.counts.sum() - self.counts.trace())
-        by_unit = 2 * spring * np.log(units) - np.vecdot(slopes, anchored)[:, None]
-        return values + spring * np.log(units[:, 0]) ** 2, (slopes + by_unit * self._shares) / units, by_extras
+        by_unit = 2 * self._spring * np.log(units) - np.vecdot(slopes, anchored)
+        slopes += np.multiply(by_unit[:, None], self._shares, out=anchored)
+        slopes *= (1 / units)[:, None]
+        return values + self._spring * np.log(units) ** 2, slopes, by_extras
 
 
 def shepard_distances(counts: Floats) -> Floats:

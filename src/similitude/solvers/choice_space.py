@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from similitude.arrays import Floats
+from similitude.solvers.breeding import opening
 from similitude.solvers.choice_loss import ChoiceLoss, SplineChoiceLoss, shepard_distances
-from similitude.solvers.configurations import Effort, Optimum, Spread, budget, in_turn, search
+from similitude.solvers.configurations import Effort, Optimum, Spread, budget, in_turn, patience, search
 from similitude.solvers.decay import Decay, PowerDecay, SplineDecay, confused_shares
 from similitude.solvers.geometry import canonical_axes, minkowski, useful_dims
 from similitude.solvers.landscape import Landscape
@@ -58,19 +59,30 @@ class ChoiceProblem:
             else ChoiceLoss(self.counts, decay, log_bias)
         )
         power = float(self.power) if axes > 1 else 2.0
-        effort = 5 if power != 2 else 3 if axes == 1 else 1 if decay == PowerDecay(1) else 2
+        effort = 3 if power != 2 or axes == 1 else 1
         # Points need help to pass each other where there are many of them, or where they meet along every axis.
-        blurs = ((5, 2) if size > 30 else ()) + ((1.2, 0.6, 0.3) if axes == 1 else (0.5,) if power < 2 else ())
+        # Each axis adds to the blur, and too much of it would lead all the starts to one optimum.
+        heavy = [blur * min(2 / axes, 1) for blur in (5, 2.5, 1.2)] if size > 30 else [1.2] * (axes == 1)
+        blurs = heavy + ([0.6, 0.3] if axes == 1 else [0.6, 0.2] if power < 2 else [])
+        blurs.sort(reverse=True)
+        if isinstance(decay, SplineDecay):
+            blurs = [0.1 * decay.centre]  # its spring holds the mean distance, which a heavier blur would exceed
         landscape = Landscape(loss, power, (*blurs, 0.01))
         vectors = [landscape.join(guess.coordinates[None, :, :axes], self._extras(guess)) for guess in guesses]
+        targets = shepard_distances(self.counts) ** (0.5 if decay == PowerDecay(2) else 1)
+        if decay != PowerDecay(1):
+            landscape = landscape.piloted(
+                np.vstack(vectors) if vectors else opening(landscape, targets, axes, 1, self.rng)
+            )
         found = search(
             landscape,
-            shepard_distances(self.counts) ** (0.5 if decay == PowerDecay(2) else 1),
+            targets,
             axes,
             starts=budget(self.starts, usual_starts(size) * effort, warm),
             rng=self.rng,
             spread=self.spread,
             stop_early=self.starts is None and power == 2 and not decay.size,
+            attempts=patience(self.starts, size, warm) if effort > 1 or decay != PowerDecay(1) else 1,
             guesses=np.vstack(vectors) if vectors else None,
             tidy=self._reorder if axes == 1 else None,
         )
@@ -118,4 +130,4 @@ class ChoiceProblem:
 
 def usual_starts(size: int) -> int:
     """As many descents as are worth their cost, which grows with the number of pairs."""
-    return int(np.clip(1.2e7 / size**2, 1, max(384, 12 * size)))
+    return int(np.clip(6e6 / size**2, 1, max(384, 6 * size)))

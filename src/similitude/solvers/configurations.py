@@ -3,27 +3,33 @@
 The first descents begin at the classical solution, at views of a fit in more dimensions, and at random. The rest
 begin at disturbed copies of the best distinct optima so far, since a poor optimum is mostly a good one with a few
 points, or one group, on the wrong side of the others.
+
+One long search would dwell among the relatives of one optimum, so a large one is made on islands, which work apart
+and then pool their optima three times. Islands can run on several cores; their number never depends on the cores.
 """
 
-import inspect
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from similitude.arrays import Floats, Ints
-from similitude.solvers.disturbances import disturb, frames
-from similitude.solvers.geometry import torgerson
-from similitude.solvers.landscape import Landscape
+from similitude.arrays import Floats
+from similitude.solvers.adjustments import combined, small_changes
+from similitude.solvers.breeding import Breeder, Island, Tidy, nudged, opening
+from similitude.solvers.landscape import BATCH_CELLS, Landscape
+from similitude.solvers.optima import SAME, Optima
 
-_ROUGH, _FINE, _SAME = 1e-5, 1e-8, 1e-4
-_BATCH_PAIRS = 80_000
-_LONGEST_SEARCH = 400
+_POOLINGS = 3
+_CONVINCING = 3
+_MOST_ADJUSTMENTS = 8
+# Evaluations in a typical descent, and the seconds of work that repay starting more processes.
+_EVALUATIONS, _LONG = 70, 7.0
 
-Tidy = Callable[..., Floats]
+_Each = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 
 
 class Spread(Protocol):
@@ -44,7 +50,7 @@ class Effort(NamedTuple):
     steps: int = 0  # of the final descent
     remaining: float = 0.0  # the share of the loss that a further step promises to remove
     starts: int = 1
-    agreeing: int = 1  # descents that reached the optimum, other than from a disturbed copy of it
+    agreeing: int = 1  # fresh starts that led to the optimum, at once or through their disturbed copies
 
 
 @dataclass(frozen=True)
@@ -57,34 +63,14 @@ class Optimum:
     effort: Effort
 
 
-@dataclass(frozen=True)
-class _Found:
-    """The ends of descents, their values, and the value of the optimum whose disturbed copy each began at."""
-
-    points: Floats
-    values: Floats
-    origins: Floats
-
-    def __add__(self, other: "_Found") -> "_Found":
-        return _Found(*(np.concatenate(parts) for parts in zip(vars(self).values(), vars(other).values(), strict=True)))
-
-    def margin(self, landscape: Landscape) -> float:
-        """Values closer than this are taken to be one optimum."""
-        return _SAME * (self.values.min() + landscape.loss.floor)
-
-    def distinct(self, landscape: Landscape) -> Ints:
-        """One index for each optimum, best first."""
-        order = np.argsort(self.values, kind="stable")[: np.isfinite(self.values).sum()]
-        return order[np.diff(self.values[order], prepend=-np.inf) > self.margin(landscape)]
-
-    def agreeing(self, landscape: Landscape) -> int:
-        best = self.values.min() + self.margin(landscape)
-        return max(int(np.sum((self.values <= best) & (self.origins > best))), 1)
-
-
 def budget(asked: int | None, usual: int, warm: bool) -> int:
     """How many descents to make. A start from the fit to like data needs fewer beside it."""
     return asked or max(usual // 8 if warm else usual, 1)
+
+
+def patience(asked: int | None, size: int, warm: bool) -> int:
+    """How many attempts to allow a search of a rugged landscape: several where they are cheap."""
+    return 1 if asked or warm else int(np.clip(8000 / size**2, 1, 6))
 
 
 def search(
@@ -96,6 +82,7 @@ def search(
     rng: np.random.Generator,
     spread: Spread = in_turn,
     stop_early: bool = False,
+    attempts: int = 1,
     guesses: Floats | None = None,
     tidy: Tidy | None = None,
 ) -> Optimum:
@@ -109,105 +96,105 @@ def search(
         rng: The source of the random starts and disturbances.
         spread: Runs the parts of the search.
         stop_early: Make fewer when many independent ones agree.
+        attempts: Repeat the whole search up to this many times in all, while few starts lead to its best optimum.
         guesses: Parameter vectors to start from as well.
         tidy: Improves parameter vectors before their descent, given the best one so far.
     """
-    if tidy is not None and len(inspect.signature(tidy).parameters) > 2:
-        tidy = partial(tidy, rng=rng)
-    # On a line, agreement shows only that the tidying is consistent.
-    stop_early = stop_early and (tidy is None or len(targets) < 7)
+    size = len(targets)
+    # glibc returns freed memory to the system until it has seen one large block go, and each step then pays again.
+    np.empty(4_000_000)
     # Large batches spread the overhead of small problems; small ones build on each gain sooner.
-    batch = int(np.clip(_BATCH_PAIRS // len(targets) ** 2, 4, np.clip(starts // 8, 16, 32)))
-    searcher = _Searcher(landscape, rng, batch, stop_early, tidy, itertools.count(0 if guesses is None else -1))
-    # One long search would dwell among the relatives of one optimum, so a large budget makes several, then joins them.
-    count = -(-starts // max(_LONGEST_SEARCH, 4 * len(targets)))
-    share = starts if count == 1 else 3 * starts // (3 * count + 1)
-    found = searcher.evolve(searcher.open(targets, dims, share, guesses), share)
-    for _ in range(count - 1):
-        if not searcher.settled(found):
-            found += searcher.evolve(searcher.open(targets, dims, share, None), share)
-    if count > 1 and not searcher.settled(found):
-        found = searcher.evolve(found, starts)
+    batch = int(np.clip(BATCH_CELLS // size**2, 4, np.clip(starts // 8, 16, 32)))
+    # On a line, agreement shows only that the tidying is consistent.
+    breeder = Breeder(landscape, batch, stop_early and (tidy is None or size < 7), tidy)
+    found, each = _attempt(breeder, targets, dims, starts, guesses, rng, spread)
+    for _ in range(attempts - 1):
+        if found.agreeing(0) < _CONVINCING:
+            found += _attempt(breeder, targets, dims, starts, None, rng, spread)[0]
     # The blur can misorder optima that are close.
-    finalists = found.distinct(landscape)[:3]
-    close = found.values[finalists] <= found.values.min() + 2e3 * landscape.blurs[-1] * found.margin(landscape)
-    best = min(spread(landscape.polish, list(found.points[finalists[close]]), long=False), key=lambda end: end.value)
+    rows = found.distinct(SAME)[:3]
+    rows = rows[found.values[found.kept[rows]] <= found.best + found.margin(0.2 * landscape.blurs[-1])]
+    ends = each(landscape.polish, list(found.points[rows]))
+    best = min(ends, key=lambda end: end.value)
+    winners = rows[[end.value <= best.value + found.margin(SAME) for end in ends]]
     coordinates, extras = landscape.split(best.parameters[None])
-    effort = Effort(best.converged, best.steps, best.remaining, len(found.values), found.agreeing(landscape))
+    effort = Effort(best.converged, best.steps, best.remaining, len(found), found.agreeing(*winners))
     return Optimum(coordinates[0], extras[0], best.value, effort)
 
 
-@dataclass(frozen=True)
-class _Searcher:
-    landscape: Landscape
-    rng: np.random.Generator
-    batch: int
-    stop_early: bool
-    tidy: Tidy | None
-    turns: Iterator[int]
+def _attempt(
+    breeder: Breeder,
+    targets: Floats,
+    dims: int,
+    starts: int,
+    guesses: Floats | None,
+    rng: np.random.Generator,
+    spread: Spread,
+) -> tuple[Optima, _Each]:
+    """One search, and the way to run further parts of it.
 
-    def open(self, targets: Floats, dims: int, starts: int, guesses: Floats | None) -> _Found:
-        """The first descents of a search that is to make `starts` in all."""
-        known = [] if guesses is None else [_nudged(self.landscape, guesses, self.rng)]
-        fresh = min(starts - sum(map(len, known)), max(starts // 4, min(self.batch, 1 + starts // 2)))
-        points = np.vstack([*known, _opening(self.landscape, targets, dims, fresh, self.rng)] if fresh > 0 else known)
-        if self.tidy is not None and fresh > 0:
-            guide = self.landscape.explore(points[:1], tolerance=_ROUGH, steps=50).points[0]
-            points[-fresh:] = self.tidy(points[-fresh:], guide)
-        return self._descend(points, np.full(len(points), np.inf), np.inf)
-
-    def evolve(self, found: _Found, starts: int) -> _Found:
-        """Descend from disturbed copies of ever fewer of the best optima, until `starts` descents have been made."""
-        while (left := starts - len(found.values)) > 0:
-            elite = found.distinct(self.landscape)[: 1 + 8 * left // starts]
-            parents = elite[(len(elite) * self.rng.random(min(self.batch, left)) ** 2).astype(int)]
-            children = disturb(self.landscape, found.points[parents], self.rng)
-            if self.tidy is not None:
-                # The rest are left as they are, since what tidying improves may be only a stand-in for the loss.
-                children[::2] = self.tidy(children[::2], found.points[elite[0]])
-            found += self._descend(children, found.values[parents], found.values.min())
-            if self.settled(found):
-                break
-        return found
-
-    def settled(self, found: _Found) -> bool:
-        return self.stop_early and found.agreeing(self.landscape) >= max(8, len(found.values) // 5)
-
-    def _descend(self, starts: Floats, origins: Floats, best: float) -> _Found:
-        """Descend roughly from all the starts, and further from those that may rival the best."""
-        points, values = starts.copy(), np.empty(len(starts))
-        loss, explore = self.landscape.loss, partial(self.landscape.explore, steps=60 + self.landscape.loss.pairs.size)
-        for first in range(0, len(starts), self.batch):
-            rows = np.arange(first, min(first + self.batch, len(starts)))
-            ends = explore(points[rows], tolerance=_ROUGH, turn=next(self.turns), rival=best)
-            points[rows], values[rows] = ends.points, ends.values
-            best = min(best, ends.values.min())
-            rivals = rows[ends.values <= best + 2e-3 * (best + loss.floor)]
-            if len(rivals) and len(starts) > 1:
-                ends = explore(points[rivals], tolerance=_FINE, rival=best)
-                points[rivals], values[rivals] = ends.points, ends.values
-        return _Found(points, values, origins)
+    Even lone tasks go through `spread`, so that all the arithmetic is done alike wherever the others run.
+    """
+    ((known, islands, long),) = spread(partial(_plan, breeder, targets, dims, starts, guesses), [rng], long=False)
+    each = partial(spread, long=long)
+    parts = each(partial(breeder.evolve, known, 1), islands)
+    found = reduce(add, parts if known is None else [known, *parts])
+    for stages in range(_POOLINGS, 0, -1):
+        shares = _shares((starts - len(found)) // stages, len(islands))
+        if shares and not breeder.settled(found):
+            islands = _islands(shares, np.empty(0), rng)
+            found = reduce(add, each(partial(breeder.evolve, found, stages / _POOLINGS), islands), found)
+    if starts >= 16 and not breeder.settled(found):
+        found = _adjusted(breeder, found, min(len(targets), starts // 8), rng, each)
+    return found, each
 
 
-def _nudged(landscape: Landscape, parameters: Floats, rng: np.random.Generator) -> Floats:
-    """Points that coincide, and axes that are flat, feel no force that would part them until they are nudged."""
-    coordinates, extras = landscape.split(parameters)
-    return landscape.join(coordinates + 3e-3 * rng.standard_normal(coordinates.shape), extras)
+def _plan(
+    breeder: Breeder, targets: Floats, dims: int, starts: int, guesses: Floats | None, rng: np.random.Generator
+) -> tuple[Optima | None, list[Island], bool]:
+    """The optima that the guesses lead to, the islands that share the other starts, and whether they will take long."""
+    landscape, size = breeder.landscape, len(targets)
+    known = None if guesses is None else breeder.begin(nudged(landscape, guesses, rng), -1, np.inf, rng)
+    left = starts - (0 if known is None else len(known))
+    if left < 1:
+        return known, [], False
+    alone = left < 4 or (left <= 400 and size <= 30)
+    count = 1 if alone else 2 * max(round(left / np.clip(3e6 / size**2, 8, 300) / 2), 1)
+    shares = _shares(left if alone or left < 8 * count else int(0.7 * left), count)
+    fresh = min(sum(shares), max(left // 4, min(breeder.batch, 1 + left // 2), count))
+    points = opening(landscape, targets, dims, fresh, rng)
+    islands = _islands(shares, points, rng)
+    if alone:
+        return known, islands, False
+    began = time.perf_counter()
+    sample = landscape.evaluate(points[: breeder.batch], landscape.blurs[-1])[0]
+    return known, islands, (time.perf_counter() - began) / len(sample) * _EVALUATIONS * left > _LONG
 
 
-def _opening(landscape: Landscape, targets: Floats, dims: int, count: int, rng: np.random.Generator) -> Floats:
-    size, spread = len(targets), np.sqrt(np.mean(targets**2) / (2 * dims))
-    classical = torgerson(targets, dims + 2 * (count > 1))
-    starts = _nudged(landscape, landscape.join(classical[None, :, :dims]), rng)
-    if count == 1:
-        return starts
-    lifted = _nudged(landscape, landscape.join(classical[None]), rng)
-    roomy, extras = landscape.split(landscape.explore(lifted, tolerance=1e-4, steps=50).points)
-    centred = roomy[0] - roomy[0].mean(axis=0)
-    principal = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
-    views = frames(dims + 2, dims, np.linspace(0, 1.5, count // 2), rng)
-    if landscape.power != 2:
-        views[1::2] = np.eye(dims + 2, dims) @ frames(dims, dims, np.full(len(views) // 2, 3.0), rng)
-    scattered = spread * rng.standard_normal((count - 1 - count // 2, size, dims))
-    parts = [starts, landscape.join(principal @ views, extras)]
-    return np.vstack([*parts, landscape.join(scattered)] if len(scattered) else parts)
+def _islands(shares: list[int], fresh: Floats, rng: np.random.Generator) -> list[Island]:
+    return [Island(share, fresh[k :: len(shares)], rng.spawn(1)[0]) for k, share in enumerate(shares)]
+
+
+def _shares(total: int, parts: int) -> list[int]:
+    """Nearly equal whole numbers above 0 with this sum, largest first."""
+    return [share for part in range(parts) if (share := (total + parts - 1 - part) // parts) > 0]
+
+
+def _adjusted(breeder: Breeder, found: Optima, count: int, rng: np.random.Generator, each: _Each) -> Optima:
+    """With the best optimum given all the small changes that improve it, trying `count` of each kind at a time."""
+    landscape = breeder.landscape
+    for _ in range(_MOST_ADJUSTMENTS):
+        (changes,) = each(partial(small_changes, landscape, found.points[:1], count), [rng])
+        trial = partial(landscape.explore, tolerance=SAME, steps=100, rival=found.best)
+        ends = each(trial, np.array_split(changes, -(-len(changes) // breeder.batch)))
+        points, values = np.vstack([end.points for end in ends]), np.concatenate([end.values for end in ends])
+        gains = np.argsort(values)[: np.sum(values < found.best - found.margin(SAME))]
+        if not len(gains):
+            break
+        (found,) = each(partial(_with_gains, breeder, found), [points[gains]])
+    return found
+
+
+def _with_gains(breeder: Breeder, found: Optima, better: Floats) -> Optima:
+    end = breeder.descend(combined(breeder.landscape, found.points[:1], better), -1, found.best)
+    return found.improved(end.points[0], end.values[0])

@@ -48,7 +48,7 @@ class SplineDecay:
         from similitude.solvers.spline import trace
 
         rates = np.array(rates, dtype=float, order="C", ndmin=2)
-        rows = np.require(distances, float, "CW").reshape(len(rates), -1)
+        rows = np.require(distances, float, ["C", "W"]).reshape(len(rates), -1)
         values, slopes = np.empty(rows.shape), np.empty(rows.shape)
         trace(rows, rates, float(self.spacing), values, slopes)
         return values.reshape(distances.shape), slopes.reshape(distances.shape)

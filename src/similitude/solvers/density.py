@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from similitude.arrays import Floats
-from similitude.solvers.configurations import Effort, Spread, budget, search
-from similitude.solvers.geometry import canonical_axes, useful_dims
+from similitude.solvers.configurations import Effort, Spread, budget, patience, search
+from similitude.solvers.geometry import canonical_axes, minkowski, useful_dims
+from similitude.solvers.jit import compiled
 from similitude.solvers.landscape import SHARP, rounded
 from similitude.solvers.pair_list import PairList
 from similitude.solvers.scaling import rough_distances, scale, stress_landscape, stress_of, usual_starts
@@ -37,12 +37,15 @@ class DensityLoss:
     barrier on the distances, which shrinks with the blur, keeps it finite.
     """
 
-    pairs: PairList
-    values: Floats
+    table: Floats
     weights: Floats
     tied: bool
     bounded: bool
     floor: float = 1e-6
+
+    @cached_property
+    def pairs(self) -> PairList:
+        return PairList.complete(len(self.table))
 
     @cached_property
     def extras(self) -> Floats:
@@ -56,21 +59,24 @@ class DensityLoss:
         return (shares[:, :, None] * density[:, None]).reshape(len(extras), -1)
 
     def __call__(self, distances: Floats, extras: Floats, blur: float) -> tuple[Floats, Floats, Floats]:
-        errors = distances - self._targets(extras, blur)
-        slopes = 2 * self.weights * errors
-        values, by_extras = 0.5 * np.vecdot(errors, slopes), (self._margins @ slopes.T).T
+        terms, count = extras, len(extras)
         if self.tied:
             density, shares, by_density, by_share = self._factors(extras, blur)
-            by_terms = by_extras.reshape(len(extras), 2, -1)
-            by_p = np.vecdot(np.vecdot(by_terms, density[:, None]), by_share)
-            by_extras = np.column_stack([(shares[:, None] @ by_terms)[:, 0] * by_density, by_p])
-        if not self.bounded:
-            barrier = np.clip(blur / 100, 1e-9, 1e-4) * self.weights * np.maximum(distances - _FAR, 0)
-            values, slopes = values + np.vecdot(barrier, distances - _FAR), slopes + 2 * barrier
-        return values, slopes, np.ascontiguousarray(by_extras)
+            terms = shares[:, :, None] * density[:, None]
+        # Twice over, as the wrapped diagonals need them.
+        terms = np.tile(terms.reshape(count, 2, -1), 2)
+        values, slopes, by_terms = np.empty(count), np.empty(distances.shape), np.zeros(terms.shape)
+        barrier = 0.0 if self.bounded else min(max(blur / 100, 1e-9), 1e-4)
+        _misfit(distances, terms, self._directions, barrier, values, slopes, by_terms)
+        by_terms = by_terms[:, :, : self.pairs.size] + by_terms[:, :, self.pairs.size :]
+        if not self.tied:
+            return values, slopes, by_terms.reshape(count, -1)
+        by_p = np.vecdot(np.vecdot(by_terms, density[:, None]), by_share)
+        return values, slopes, np.column_stack([(shares[:, None] @ by_terms)[:, 0] * by_density, by_p])
 
     def curvature(self, distances: Floats | None, extras: Floats, blur: float) -> tuple[Floats, Floats]:
-        among = (self._margins * (2 * self.weights) @ self._margins.T).toarray()
+        doubled = 2 * self.weights
+        among = np.block([[np.diag(doubled.sum(axis=1)), doubled], [doubled.T, np.diag(doubled.sum(axis=0))]])
         if self.tied:
             density, shares, by_density, by_share = (part[0] for part in self._factors(extras[None], blur))
             signs = np.where(by_density < 0, -1.0, 1.0)
@@ -78,18 +84,19 @@ class DensityLoss:
             among = jacobian.T @ among @ jacobian
             if distances is not None:
                 # What holds a density or a share at its bound of 0.
-                errors = distances - self._targets(extras[None], blur)[0]
-                pressure = (self._margins @ (2 * self.weights * errors)).reshape(2, -1)
+                forces = doubled * (self.pairs.square(distances) - self._targets(extras, blur))
+                pressure = np.array([forces.sum(axis=1), forces.sum(axis=0)])
                 on_density = np.maximum(shares @ pressure, 0) / density if self.bounded else 0 * density
                 among += np.diag(np.r_[on_density, (np.maximum(pressure @ density, 0) / shares).sum()])
-        return 2 * self.weights, among + 1e-3 / self.pairs.size * np.eye(len(among))
+        return self.pairs.of(doubled + doubled.T), among + 1e-3 / self.pairs.size * np.eye(len(among))
 
     def placement(self, distances: Floats, extras: Floats, sites: Floats) -> Floats:
-        pulls = self.pairs.square(self.weights * self._targets(extras[None], SHARP)[0])
-        return self.pairs.square(self.weights) @ sites**2 - 2 * pulls @ sites
+        pulls = self.weights * self._targets(extras, SHARP)
+        return (self.weights + self.weights.T) @ sites**2 - 2 * (pulls + pulls.T) @ sites
 
     def _targets(self, extras: Floats, blur: float) -> Floats:
-        return self.values - (self._terms_to_pairs @ self.terms(extras, blur).T).T
+        rows, columns = self.terms(extras[None], blur).reshape(2, -1)
+        return self.table - rows[:, None] - columns
 
     def _factors(self, extras: Floats, blur: float) -> tuple[Floats, Floats, Floats, Floats]:
         """c and the two shares, and their derivatives by their extras."""
@@ -99,14 +106,45 @@ class DensityLoss:
         return density, shares, signed / density if self.bounded else np.ones(signed.shape), split / shares
 
     @cached_property
-    def _margins(self) -> sparse.csr_array:
-        count, size = len(self.values), self.pairs.size
-        where = np.r_[self.pairs.first, size + self.pairs.second], np.tile(np.arange(count), 2)
-        return sparse.csr_array((np.ones(2 * count), where), shape=(2 * size, count))
+    def _directions(self) -> Floats:
+        """Each pair's value and weight, and then those of its other direction."""
+        return np.array([self.pairs.of(part) for part in (self.table, self.weights, self.table.T, self.weights.T)])
 
-    @cached_property
-    def _terms_to_pairs(self) -> sparse.csr_array:
-        return self._margins.T.tocsr()
+
+@compiled
+def _misfit(
+    distances: Floats,
+    terms: Floats,
+    directions: Floats,
+    barrier: float,
+    values: Floats,
+    slopes: Floats,
+    by_terms: Floats,
+) -> None:
+    size, count = terms.shape[2] // 2, distances.shape[1]
+    forth, back = np.empty(size), np.empty(size)
+    for row in range(len(distances)):
+        total, rows, columns = 0.0, terms[row, 0], terms[row, 1]
+        for diagonal in range(size // 2):
+            begin, shift = np.uint64(diagonal * size), np.uint64(diagonal + 1)
+            length = np.uint64(size if 2 * diagonal + 2 < size else count - diagonal * size)
+            for k in range(length):
+                pair = begin + k
+                distance, one_weight, other_weight = distances[row, pair], directions[1, pair], directions[3, pair]
+                one = distance + rows[k] + columns[shift + k] - directions[0, pair]
+                other = distance + rows[shift + k] + columns[k] - directions[2, pair]
+                beyond = distance - _FAR if distance > _FAR else 0.0
+                push = barrier * (one_weight + other_weight) * beyond
+                total += one_weight * one * one + other_weight * other * other + push * beyond
+                forth[k], back[k] = 2 * one_weight * one, 2 * other_weight * other
+                slopes[row, pair] = 2 * (one_weight * one + other_weight * other + push)
+            for k in range(length):
+                by_terms[row, 0, k] += forth[k]
+                by_terms[row, 1, k] += back[k]
+            for k in range(length):
+                by_terms[row, 0, shift + k] += back[k]
+                by_terms[row, 1, shift + k] += forth[k]
+        values[row] = total
 
 
 def fit_densities(
@@ -127,28 +165,28 @@ def fit_densities(
     search begins at the next simpler model, so that the fit is no worse than that one.
     """
     size, axes = len(table), useful_dims(len(table), dims, 2)
-    pairs = PairList(size, *np.array(np.nonzero(weights), dtype=np.uint32, order="C"))
-    origin = float(pairs.of(table).min()) if shifted else 0.0
-    values, shares = pairs.of(table) - origin, pairs.of(weights) / weights.sum()
-    unit = float(np.sqrt(shares @ values**2))
+    origin = float(table[weights > 0].min()) if shifted else 0.0
+    values, shares = np.where(weights > 0, table - origin, 0), weights / weights.sum()
+    unit = float(np.sqrt(np.vdot(shares, values**2)))
     if not unit:
         return Densities(np.zeros((size, dims)), np.full(size, origin / 2), np.full(size, origin / 2))
-    both = pairs.square(shares)
-    means = pairs.square(shares * values) / np.where(both > 0, both, 1)
+    both, sums = shares + shares.T, shares * values
+    means = (sums + sums.T) / np.where(both > 0, both, 1)
     count = budget(starts, usual_starts(size, 3), start is not None)
+    attempts = patience(starts, size, start is not None)
     if start is None and tied:
         points = scale(
             means, dims, weights=both, level="shifted" if shifted else "ratio", starts=starts, seed=rng, spread=spread
         )
-        gaps = np.linalg.norm(points.coordinates[pairs.first] - points.coordinates[pairs.second], axis=1)
-        half = np.full(size, (origin + shifted * shares @ (values - gaps)) / 2)
+        gaps = minkowski(points.coordinates, points.coordinates, 2)
+        half = np.full(size, (origin + shifted * np.vdot(shares, values - gaps)) / 2)
         start = Densities(points.coordinates, half, half)
     elif start is None:
         start = fit_densities(
             table, weights, dims, tied=True, shifted=shifted, start=None, starts=starts, rng=rng, spread=spread
         )
 
-    loss = DensityLoss(pairs, values / unit, shares, tied, bounded=tied and not shifted)
+    loss = DensityLoss(values / unit, shares, tied, bounded=tied and not shifted)
     landscape = stress_landscape(loss, axes, 2, smooth=False)
     rows, columns = (
         (terms - origin * share) / unit
@@ -157,7 +195,7 @@ def fit_densities(
     extras = np.r_[rows + columns + 3e-3, np.clip(start.share, 0.01, 0.99)] if tied else np.r_[rows, columns]
     guesses = landscape.join(start.coordinates[None, :, :axes] / unit, extras)
     targets = rough_distances(stress_of(means, both, "ratio")[0])
-    found = search(landscape, targets, axes, starts=count, rng=rng, spread=spread, guesses=guesses)
+    found = search(landscape, targets, axes, starts=count, rng=rng, spread=spread, attempts=attempts, guesses=guesses)
     rows, columns = unit * loss.terms(found.extras[None]).reshape(2, size)
     split = np.abs(found.extras[-1] - np.array([0, 1]))
     share = float(split[0] / split.sum()) if tied else 0.5

@@ -10,8 +10,8 @@ from similitude.solvers.geometry import minkowski
 from similitude.solvers.landscape import Landscape
 
 
-def disturb(landscape: Landscape, parents: Floats, rng: np.random.Generator) -> Floats:
-    """A disturbed copy of each parent."""
+def disturb(landscape: Landscape, parents: Floats, rng: np.random.Generator, *, blurred: bool = False) -> Floats:
+    """A disturbed copy of each parent. A heavy blur would undo the moves of single points, so `blurred` has none."""
     children = np.empty_like(parents)
     distinct, families = np.unique(parents[:, 0], return_inverse=True)
     for family in range(len(distinct)):
@@ -19,7 +19,8 @@ def disturb(landscape: Landscape, parents: Floats, rng: np.random.Generator) -> 
         parent = parents[rows[:1]]
         coordinates, extras = landscape.split(parent)
         moves = _LINE_MOVES if coordinates.shape[2] == 1 else _MOVES if landscape.power == 2 else _AXIS_MOVES
-        kinds = rng.multinomial(len(rows), list(moves.values()))
+        odds = np.array([0 if blurred and move is _relocate else share for move, share in moves.items()])
+        kinds = rng.multinomial(len(rows), odds / odds.sum())
         moved = [
             move(landscape, parent, coordinates[0], count, rng)
             for move, count in zip(moves, kinds, strict=True)
@@ -27,6 +28,18 @@ def disturb(landscape: Landscape, parents: Floats, rng: np.random.Generator) -> 
         ]
         children[rows] = landscape.join(np.concatenate(moved), extras)
     return children
+
+
+def cross(landscape: Landscape, parents: Floats, mates: Floats, rng: np.random.Generator) -> Floats:
+    """Each parent, with one group of neighbours arranged as in its mate: optima are often better in different parts."""
+    (points, extras), others = landscape.split(parents), landscape.split(mates)[0]
+    inside = np.concatenate([_groups(one, 1, rng)[0] for one in points])
+    weights = np.where(inside, 1, 0.1)
+    here, there = (
+        (weights * one).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True) for one in (points, others)
+    )
+    left, _, right = np.linalg.svd((weights * (others - there)).transpose(0, 2, 1) @ (points - here))
+    return landscape.join(np.where(inside, (others - there) @ left @ right + here, points), extras)
 
 
 def _shake(landscape: Landscape, parent: Floats, points: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -42,7 +55,9 @@ def _mirror(landscape: Landscape, parent: Floats, points: Floats, count: int, rn
     pivots = np.where(rng.random((count, 1, 1)) < 0.6, centres, points[rng.integers(size, size=(count, 1))])
     normals = rng.standard_normal((count, 1, dims))
     if landscape.power != 2:
-        normals = np.eye(dims)[rng.integers(dims, size=(count, 1))]
+        # Other metrics keep their distances only in mirrors along an axis, or between two.
+        one, other = np.eye(dims)[rng.integers(dims, size=(2, count, 1))]
+        normals = one + (1 - one) * other * rng.integers(-1, 2, (count, 1, 1))
     normals /= np.linalg.norm(normals, axis=2, keepdims=True)
     return points - 2 * inside * ((points - pivots) * normals).sum(axis=2, keepdims=True) * normals
 
@@ -65,6 +80,19 @@ def _groups(points: Floats, count: int, rng: np.random.Generator, share: float =
 
 def _relocate(landscape: Landscape, parent: Floats, points: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Send a few points to the best other places for them, favouring those that lose least by it."""
+    size = len(points)
+    sites, costs = other_places(landscape, parent, points, rng)
+    ranks = np.argsort(np.argsort(costs))
+    keys = (ranks + 2) * rng.exponential(size=(count, size))
+    movers = rng.integers(min(size, 2 + size // 12), size=count)
+    chosen = keys <= np.sort(keys)[np.arange(count), movers, None]
+    return np.where(chosen[:, :, None], sites, points)
+
+
+def other_places(
+    landscape: Landscape, parent: Floats, points: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """For each point, the best other place among some random sites, and what the move would add to the loss."""
     size, spread = len(points), points.std(axis=0).mean()
     anchors = points[rng.integers(size, size=min(8 * size, 400))]
     sites = anchors + spread * rng.uniform(0.02, 0.8, (len(anchors), 1)) * rng.standard_normal(anchors.shape)
@@ -73,12 +101,7 @@ def _relocate(landscape: Landscape, parent: Floats, points: Floats, count: int, 
     costs, reach, between = costs[:, :-size] - np.diag(costs[:, -size:])[:, None], reach[:, :-size], reach[:, -size:]
     # A site is another place only if it lies beyond the object's nearest neighbours.
     costs[reach < np.sort(between)[:, min(2, size - 1), None]] = np.inf
-    best = costs.argmin(axis=1)
-    ranks = np.argsort(np.argsort(costs.min(axis=1)))
-    keys = (ranks + 2) * rng.exponential(size=(count, size))
-    movers = rng.integers(min(size, 2 + size // 12), size=count)
-    chosen = keys <= np.sort(keys)[np.arange(count), movers, None]
-    return np.where(chosen[:, :, None], sites[best], points)
+    return sites[costs.argmin(axis=1)], costs.min(axis=1)
 
 
 def _splice(landscape: Landscape, parent: Floats, points: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -91,7 +114,10 @@ def _splice(landscape: Landscape, parent: Floats, points: Floats, count: int, rn
     borders = np.hstack([ranked[:, :1] - margin, (ranked[:, 1:] + ranked[:, :-1]) / 2, ranked[:, -1:] + margin])
     # Runs are cut most often where the gaps are wide, and at the ends.
     gaps = np.hstack([4 * margin, np.diff(ranked) + margin / 2, 4 * margin])
-    cuts = np.sort(np.argsort(rng.exponential(size=gaps.shape) / (gaps + 1e-12))[:, :3])
+    # They lie within a window, which is as often short as long.
+    widths = np.exp(rng.uniform(np.log(min(12, 2 * size)), np.log(2 * size), (count, 1)))
+    beyond = np.abs(np.arange(size + 1) - rng.uniform(0, size, (count, 1))) > widths / 2
+    cuts = np.sort(np.lexsort([rng.exponential(size=gaps.shape) / (gaps + 1e-12), beyond])[:, :3])
     low, middle, high = np.take_along_axis(borders, cuts, axis=1).T[:, :, None]
     flips = rng.random((2, count, 1)) < 0.5
     first = np.where(flips[0], low + high - values, values + high - middle)

@@ -5,7 +5,7 @@ kink where points meet (on any one axis, in the city-block metric), so each diff
 Searches work at a coarse blur, and `polish` follows the optimum as the blur goes to nothing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -16,6 +16,8 @@ from similitude.solvers.descent import Descents, Preconditioner, descend
 from similitude.solvers.pair_list import PairList
 
 SHARP = 1e-9
+# Configurations are evaluated together up to this many cells, which stay in the processor's cache.
+BATCH_CELLS = 80_000
 _BLURS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-7, SHARP)
 _CONVERGED = 1e-8
 
@@ -74,20 +76,33 @@ class Landscape:
         loss: What to minimise.
         power: The Minkowski power.
         blurs: The last is the blur of the search. Any before it are heavier ones, under which points can pass through
-            each other; batches of starts take turns to begin at each. `(SHARP,)` says that the loss has no kinks.
+            each other; a descent may begin at any and goes through the rest. `(SHARP,)` says that there are no kinks.
         basis: Orthonormal centred columns that must span every axis, or None.
+        pilot: One row of parameters that fits fairly, whose curvature and extras the search is to use; or None.
     """
 
     loss: DistanceLoss
     power: float
     blurs: tuple[float, ...]
     basis: Floats | None = None
+    pilot: Floats | None = None
+
+    def piloted(self, starts: Floats) -> "Landscape":
+        """With a pilot from these starts, for a loss whose curvature cannot be told from the data alone."""
+        landscape = self
+        for _ in range(2):
+            ends = landscape.explore(starts, tolerance=1e-4, steps=60)
+            starts = ends.points[[ends.values.argmin()]]
+            landscape = replace(self, pilot=starts)
+        return landscape
 
     def join(self, coordinates: Floats, extras: Floats | None = None) -> Floats:
         """Parameter vectors from a stack of configurations (each objects by axes), made to obey the restriction."""
         if self.basis is not None:
             coordinates = self.basis @ (self.basis.T @ coordinates)
-        extras = np.broadcast_to(self.loss.extras if extras is None else extras, (len(coordinates), self._extra))
+        if extras is None:
+            extras = self.loss.extras if self.pilot is None else self.split(self.pilot)[1]
+        extras = np.broadcast_to(extras, (len(coordinates), self._extra))
         return np.hstack([coordinates.transpose(0, 2, 1).reshape(len(coordinates), -1), extras])
 
     def split(self, parameters: Floats) -> tuple[Floats, Floats]:
@@ -95,18 +110,24 @@ class Landscape:
         return self._axes(parameters).transpose(0, 2, 1), parameters[:, parameters.shape[1] - self._extra :]
 
     def distances(self, parameters: Floats, blur: float = SHARP) -> Floats:
-        """The distance of each listed pair, for each parameter vector."""
-        pairs = self.loss.pairs
-        return pairs.listed(pairs.distances(*self._space(parameters), self.power, blur))
+        """The distance of each pair, for each parameter vector."""
+        return self.loss.pairs.distances(*self._space(parameters), self.power, blur)
 
     def evaluate(self, parameters: Floats, blur: float) -> tuple[Floats, Floats]:
         """The loss and its gradient for each parameter vector."""
         pairs, (parameters, dims) = self.loss.pairs, self._space(parameters)
         distances = pairs.distances(parameters, dims, self.power, blur)
-        values, slopes, by_extras = self.loss(pairs.listed(distances), parameters[:, dims * pairs.size :], blur)
+        values, slopes, by_extras = self.loss(distances, parameters[:, dims * pairs.size :], blur)
         gradients = pairs.pull(parameters, dims, self.power, blur, distances, slopes)
         gradients[:, dims * pairs.size :] = by_extras
         return values, gradients
+
+    def values(self, parameters: Floats) -> Floats:
+        """The loss alone, at the blur of the search, for any number of parameter vectors."""
+        size, cut = self.loss.pairs.size, parameters.shape[1] - self._extra
+        parts = np.array_split(parameters, -(-len(parameters) // max(BATCH_CELLS // size**2, 1)))
+        blur = self.blurs[-1]
+        return np.concatenate([self.loss(self.distances(part, blur), part[:, cut:], blur)[0] for part in parts])
 
     def explore(
         self,
@@ -118,9 +139,9 @@ class Landscape:
         rival: float = np.inf,
         memory: int = 5,
     ) -> Descents:
-        """Descend roughly from each parameter vector, beginning at the blur whose `turn` it is."""
-        if (first := float(self.blurs[turn % len(self.blurs)])) != self.blurs[-1]:
-            parameters = self._descend(parameters, first, self._typical, 100 * tolerance, steps // 2, 5).points
+        """Descend roughly from each parameter vector, through the blurs from the one whose `turn` it is."""
+        for blur in self.blurs[turn % len(self.blurs) : -1]:
+            parameters = self._descend(parameters, float(blur), self._typical, 1e-3, steps // 2, memory).points
         return self._descend(parameters, self.blurs[-1], self._typical, tolerance, steps, memory, rival)
 
     def polish(self, parameters: Floats) -> Polished:
@@ -131,9 +152,14 @@ class Landscape:
         part would seem to be at rest.
         """
         point, steps, remaining = parameters[None], 0, 0.0
+        (springs, among_extras), precondition = self._usual_stiffness, self._typical
         for blur in [blur for blur in _BLURS if blur <= self.blurs[-1]]:
             for attempt in range(6):
-                precondition = self._typical if self.blurs == (SHARP,) else self._local(point, blur)
+                if self.blurs != (SHARP,):
+                    local = self._stiffness(point, blur)
+                    # Inverting costs n³, and a curvature that has hardly changed serves as well.
+                    if not (np.allclose(local[0], springs, 0.3, 0) and np.allclose(local[1], among_extras, 0.01, 0)):
+                        (springs, among_extras), precondition = local, self._preconditioner(*local)
                 value, gradient = self.evaluate(point, blur)
                 promise = float(np.vdot(gradient, precondition(gradient)) / (abs(value[0]) + self.loss.floor))
                 if promise <= (1e-2 * _CONVERGED if attempt else 1e-14):
@@ -179,11 +205,20 @@ class Landscape:
         return np.ascontiguousarray(parameters), (parameters.shape[1] - self._extra) // self.loss.pairs.size
 
     @cached_property
-    def _typical(self) -> Preconditioner:
+    def _usual_stiffness(self) -> tuple[Floats, Floats]:
         by_pair, among_extras = self.loss.curvature(None, self.loss.extras, self.blurs[-1])
-        return self._preconditioner(by_pair[None], among_extras)
+        if self.pilot is not None:
+            blur = self.blurs[-1]
+            local = self.loss.curvature(self.distances(self.pilot, blur)[0], self.split(self.pilot)[1][0], blur)
+            # A little of the other keeps a hold on points that the pilot has let go.
+            by_pair, among_extras = local[0] + 0.01 * by_pair, local[1] + 0.01 * among_extras
+        return by_pair[None], among_extras
 
-    def _local(self, point: Floats, blur: float) -> Preconditioner:
+    @cached_property
+    def _typical(self) -> Preconditioner:
+        return self._preconditioner(*self._usual_stiffness)
+
+    def _stiffness(self, point: Floats, blur: float) -> tuple[Floats, Floats]:
         """Adds the stiffness of pairs that are pressed together, which grows without bound as the blur shrinks."""
         pairs, distances, extras = self.loss.pairs, self.distances(point, blur), self.split(point)[1]
         stiffness = self.loss(distances, extras, blur)[1] / distances ** (self.power - 1)
@@ -192,20 +227,26 @@ class Landscape:
             gaps = (axes[:, pairs.first] - axes[:, pairs.second]) ** 2 + blur**2
             stiffness = stiffness * gaps ** (self.power / 2 - 1)
         by_pair, among_extras = self.loss.curvature(distances[0], extras[0], blur)
-        return self._preconditioner(np.maximum(by_pair, stiffness), among_extras)
+        return np.atleast_2d(np.maximum(by_pair, stiffness)), among_extras
 
     def _preconditioner(self, springs: Floats, among_extras: Floats) -> Preconditioner:
         """The inverse Hessian of springs between the pairs: one row of `springs` for all axes, or a row for each."""
         pairs, size = self.loss.pairs, self.loss.pairs.size
-        if self.basis is None and not self._extra and np.ptp(springs) <= 1e-9 * springs.max():
-            compliance = (size - 1) / (2 * springs[0].sum())
-            return lambda gradients: compliance * gradients
-        blocks = np.array([self._compliance(pairs.square(row)) for row in springs])
+        squares = [pairs.square(row) for row in springs]
+        loads = np.array([square.sum(axis=1) for square in squares])
+        # Where every point is held about evenly by most of the others, each yields to a force as if they stood still.
+        even = self.basis is None and np.all(
+            loads**2 > 0.6 * (size - 1) * np.array([np.vecdot(one, one) for one in squares])
+        )
+        blocks = (size - 1) / size / loads if even else np.array([self._compliance(square) for square in squares])
         extras = _inverse(among_extras)
 
         def precondition(gradients: Floats) -> Floats:
             axes = self._axes(gradients)
-            shaped = axes.reshape(-1, size) @ blocks[0] if len(blocks) == 1 else axes[:, :, None] @ blocks
+            if even:
+                shaped = axes * blocks
+            else:
+                shaped = axes.reshape(-1, size) @ blocks[0] if len(blocks) == 1 else axes[:, :, None] @ blocks
             shaped = shaped.reshape(len(axes), -1)
             return np.concatenate((shaped, gradients[:, -self._extra :] @ extras), axis=1) if self._extra else shaped
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from similitude.arrays import Floats
-from similitude.solvers.configurations import Effort, Spread, budget, in_turn, search
+from similitude.solvers.configurations import Effort, Spread, budget, in_turn, patience, search
 from similitude.solvers.geometry import canonical_axes, centred_basis, useful_dims
 from similitude.solvers.landscape import SHARP, DistanceLoss, Landscape
 from similitude.solvers.pair_list import PairList
@@ -75,6 +75,7 @@ def scale(
         rng=np.random.default_rng(seed),
         spread=spread,
         stop_early=starts is None and effort == 1,
+        attempts=patience(starts, size, start is not None) if effort > 1 else 1,
         guesses=None if start is None else landscape.join(start[None, :, :axes] / unit),
         tidy=partial(_reorder, landscape, loss) if axes == 1 and basis is None else None,
     )
@@ -88,7 +89,7 @@ def _reorder(landscape: Landscape, loss: Stress, positions: Floats, guide: Float
     """
     table = np.abs(guide[:, None] - guide)
     distances = landscape.distances(guide[None])
-    trust = np.minimum(loss.weights / np.median(loss.weights), 1)
+    trust = np.minimum(loss.weights / np.median(loss.weights[loss.weights > 0]), 1)
     return seriate(table + loss.pairs.square(trust * (loss.disparities(distances) - distances)[0]), positions)
 
 
@@ -109,13 +110,13 @@ def usual_starts(size: int, effort: int) -> int:
 def stress_of(dissimilarities: Floats, weights: Floats | None, level: Level) -> tuple[Stress, float]:
     """The loss for a table, and the length in the result that is its unit: 0 if there is nothing to fit."""
     pairs = PairList.complete(len(dissimilarities))
-    if weights is not None:
-        pairs = pairs.take(np.flatnonzero(pairs.of(weights)))
     values = pairs.of(dissimilarities).astype(float)
     shares = np.ones(len(values)) if weights is None else pairs.of(weights).astype(float)
+    missing = shares == 0
     shares /= shares.sum() or 1
-    if level != "ratio" and len(values):
-        values -= values.min()
+    if level != "ratio" and not missing.all():
+        values -= values.min(where=~missing, initial=np.inf)
+    values[missing] = 0
     unit = float(np.sqrt(shares @ values**2))
     return Stress(pairs, values / (unit or 1), shares, level), unit if level in ("ratio", "shifted") else float(
         unit > 0
@@ -125,17 +126,15 @@ def stress_of(dissimilarities: Floats, weights: Floats | None, level: Level) -> 
 def disparities(dissimilarities: Floats, distances: Floats, *, weights: Floats | None, level: Level) -> Floats:
     """The square table of the disparities that best match these distances; NaN for a missing pair."""
     loss, unit = stress_of(dissimilarities, weights, level)
-    table = np.where(np.eye(len(distances), dtype=bool), 0.0, np.nan)
-    fitted = unit * loss.disparities(np.maximum(loss.pairs.of(distances)[None] / (unit or 1), SHARP)).ravel()
-    table[loss.pairs.first, loss.pairs.second] = table[loss.pairs.second, loss.pairs.first] = fitted
-    return table
+    fitted = unit * loss.disparities(np.maximum(loss.pairs.of(distances)[None] / (unit or 1), SHARP))[0]
+    return loss.pairs.square(np.where(loss.weights > 0, fitted, np.nan))
 
 
 def rough_distances(loss: Stress) -> Floats:
     """A complete table to start from. Missing pairs get the mean, or where most are missing the shortest path."""
     pairs = loss.pairs
     table = pairs.square(loss.values)
-    if 2 * len(loss.values) == pairs.size * (pairs.size - 1):
+    if loss.weights.all():
         return table
     seen = pairs.square(loss.weights) > 0
     guess = np.full_like(table, loss.weights @ loss.values)
