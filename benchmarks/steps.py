@@ -50,11 +50,12 @@ class Steps:
         rng = np.random.default_rng(size)
         self.data, self.other = DATA[kind](size, rng), DATA[kind](size, rng)
         self.traits = sim.Features(rng.random((size, 6)) < 0.5, name="traits")
+        self.third = DATA[kind](size, rng)
         self.counts = isinstance(self.data, sim.Confusions)
         self.model = (sim.FeatureChoice if self.counts else sim.FeatureNetwork)(self.traits)
 
     def write_files(self, words):
-        for name, table in {"data": self.data, "other": self.other, "traits": self.traits}.items():
+        for name, table in {"data": self.data, "other": self.other, "third": self.third, "traits": self.traits}.items():
             for path in (f"{name}.csv", f"{name}.xlsx"):
                 if path in " ".join(words):
                     table.write(path)
@@ -69,11 +70,11 @@ class Steps:
         model = model or self.model
         return self.on_data(lambda: verb(sim.fit(self.data, model)), command, *words, *model_words(model))
 
-    def on_two(self, verb, command, *words):
+    def on_several(self, count, verb, command, *words):
         def prepare():
-            return partial(verb, type(self.data).stack([self.data, self.other]))
+            return partial(verb, type(self.data).stack([self.data, self.other, self.third][:count]))
 
-        return Step(prepare, self.on_data(None, command, "other.csv", *words).words)
+        return Step(prepare, self.on_data(None, command, *["other.csv", "third.csv"][: count - 1], *words).words)
 
     def models(self):
         occasion = Occasion(self.data, (self.traits,), everything=True)
@@ -90,22 +91,29 @@ class Steps:
                 partial(sim.bootstrap, replicates=100), "bootstrap", "--replicates", "100"
             ),
             "contrast": self.on_fit(sim.contrast, "contrast"),
+            "factor_tests": self.on_fit(sim.factor_tests, "factor-tests"),
             "adjusted_residuals": self.on_fit(sim.adjusted_residuals, "adjusted-residuals"),
             "modification_indices": self.on_fit(sim.modification_indices, "modification-indices"),
             "simulate": self.on_fit(partial(sim.simulate, **{amount: 1}), "simulate", f"--{amount}", "1"),
-            "individual_differences": self.on_two(apart, "individual-differences", *model_words(self.model)),
+            "individual_differences": self.on_several(2, apart, "individual-differences", *model_words(self.model)),
+            "outliers": self.on_several(
+                3, partial(sim.outliers, model=self.model), "outliers", *model_words(self.model)
+            ),
         }
 
     def verbs_for_counts(self):
         data, traits, given = self.data, self.traits, ("--features", "traits.csv")
         return {
             "goodness_of_fit": self.on_fit(sim.goodness_of_fit, "goodness-of-fit"),
-            "differences": self.on_two(lambda two: sim.differences(two, traits), "differences", *given),
+            "differences": self.on_several(2, lambda two: sim.differences(two, traits), "differences", *given),
             "cycle_condition": self.on_data(partial(sim.cycle_condition, data), "cycle-condition"),
             "luce_axioms": self.on_fit(sim.luce_axioms, "luce-axioms"),
             "order_test": self.on_data(partial(sim.order_test, data, traits), "order-test", *given),
             "transmission": self.on_data(
                 partial(sim.transmission, data, traits, sequential=True), "transmission", *given, "--sequential"
+            ),
+            "transmission, intervals": self.on_data(
+                partial(sim.transmission, data, traits, intervals=True), "transmission", *given, "--intervals"
             ),
             "to_proximities": self.on_data(data.to_proximities, "describe", "--to-proximities", "shepard"),
         }

@@ -29,10 +29,12 @@ from .inference.comparing import compare as compare
 from .inference.comparison import Comparison as Comparison
 from .inference.contrast import contrast as contrast
 from .inference.differences import differences as differences
+from .inference.factor_tests import factor_tests as factor_tests
 from .inference.individual_differences import individual_differences as individual_differences
 from .inference.likelihood_ratio import goodness_of_fit as goodness_of_fit
 from .inference.likelihood_ratio import likelihood_ratio as likelihood_ratio
 from .inference.order_test import order_test as order_test
+from .inference.outliers import outliers as outliers
 from .inference.residual_tests import adjusted_residuals as adjusted_residuals
 from .inference.residual_tests import modification_indices as modification_indices
 from .inference.transmission import transmission as transmission

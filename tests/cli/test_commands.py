@@ -137,6 +137,8 @@ def test_simulated_data_are_written_and_read_back():
         ("bootstrap --model all-or-none --of bias --replicates 50 --over trials", "se"),
         ("contrast --model all-or-none --of bias --contrasts '0 - 1' --contrasts '2 - 3'", "p_holm"),
         ("adjusted-residuals --model all-or-none", "1"),
+        ("factor-tests --model feature-choice --features segment-features", "p_holm"),
+        ("outliers --model all-or-none", "p_adjusted"),
         ("modification-indices --model all-or-none --features segment-features", "p_value"),
         ("differences --between s1,s2,s3 --between s4,s5,s6 --permutations 99", "p_value"),
         ("test-marks --to-proximities shepard --model extended-tree --marks 1 --permutations 9", "p_value"),

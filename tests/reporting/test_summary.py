@@ -119,3 +119,10 @@ def test_two_classifiers_get_their_differences(said):
     assert "<b> taken for dog 40.0% for old and 2.0% for <i>" in finding
     assert "No one class or pair" in said(sim.Confusions.stack({"a": old, "b": old}))
     assert "differ" not in said(sim.Confusions.stack({"a": old, "b": old, "c": new}))
+
+
+def test_a_column_with_several_levels_is_tested_as_a_whole(said):
+    heard = sim.Confusions([[70, 20, 5, 5], [20, 70, 5, 5], [5, 5, 80, 10], [5, 5, 10, 80]])
+    levels, plain = sim.Features({"place": ["lips", "lips", "ridge", "palate"]}), sim.Features({"lips": [1, 1, 0, 0]})
+    assert "tested as a whole" in said(sim.fit(heard, sim.FeatureChoice(levels)), "models")
+    assert "tested as a whole" not in said(sim.fit(heard, sim.FeatureChoice(plain)), "models")

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from similitude.core.fit import Fit
 from similitude.core.spatial_fit import SpatialFit
 from similitude.data.confusions import Confusions
 from similitude.data.display import printable
+from similitude.data.features import Features
 from similitude.data.proximities import Proximities
+from similitude.errors import DataError
 from similitude.graphs.tree_fit import TreeFit
 from similitude.inference.comparison import Comparison
+from similitude.inference.factor_tests import factor_tests
 from similitude.plots.figures import kinds
 from similitude.plots.focus import MOST
 from similitude.plots.grids import expected_among, observed_grid, residual_grid
@@ -144,6 +149,10 @@ class _Page:
         options = {"map": {"level": 0.95 if name == self.mapped else None}}
         if self.comparison is not None and name == self.comparison.explanation and "features" in frames:
             frames["features"] = self.comparison.found_features()
+        notes = [note for note in summary.notes if note not in self.data.notes]
+        if (factors := _tests_of_factors(fit)) is not None:
+            frames["each column of your table, tested as a whole"] = factors
+            notes = list(dict.fromkeys([*notes, *factors.attrs["notes"]]))
         rivals = has_found_features(fit) and sum(map(has_found_features, self.fits.values())) > 1
         return {
             "own_names": rivals and not isinstance(fit, TreeFit),
@@ -166,8 +175,17 @@ class _Page:
                 for caption, frame in frames.items()
                 if len(frame)
             ],
-            "notes": [note for note in summary.notes if note not in self.data.notes],
+            "notes": notes,
         }
+
+
+def _tests_of_factors(fit: Fit[Any]) -> pd.DataFrame | None:
+    """Where a column of the user's table became several features, no one weight says whether it matters."""
+    given = getattr(fit.model, "features", None)
+    if isinstance(given, Features) and len(set(given.sources)) < len(given):
+        with suppress(DataError):
+            return factor_tests(fit)
+    return None
 
 
 def _figures(fit: Fit[Any], leading: bool) -> list[str]:

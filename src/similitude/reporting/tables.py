@@ -30,6 +30,8 @@ _HEADINGS = {
     "vaf": "VAF",
     "rss": "RSS",
     "p_value": "p",
+    "p_holm": "p (Holm)",
+    "p_adjusted": "p (adjusted)",
     "held_out": "Held-out loss",
     "held_out_vaf": "Held-out VAF",
     "adds": "Explains",
