@@ -111,11 +111,11 @@ def test_a_chosen_penalty_stops_short_of_too_many_features(monkeypatch, criterio
     assert any("A smaller penalty may predict better" in note for note in fit.notes)
 
 
-def test_a_dense_table_is_fitted_without_a_gram_matrix_of_all_its_features():
+def test_the_many_features_of_a_dense_table_balance_their_costs():
     rng = np.random.default_rng(0)
     points = rng.normal(size=(36, 3))
-    counts = sim.simulate(sim.DistanceChoice(3), coordinates=points, trials=20_000)
-    fit = sim.fit(counts, sim.FeatureChoice())
+    counts = sim.simulate(sim.DistanceChoice(3), coordinates=points, trials=1500)
+    fit = sim.fit(counts, sim.FeatureChoice(sim.Lasso(folds=2)))
     assert fit.convergence.converged and 100 < len(fit.features) < 36 * 35 // 2
     assert fit.path.largest_pulls[fit.path.chosen] <= 1.15 * fit.path.penalty
     pull = -pairs(fit.residuals + fit.residuals.T) @ design(fit.features.bits)
@@ -235,8 +235,18 @@ def test_nothing_is_found_where_nothing_varies():
     for data, kind in (
         (sim.Dissimilarities(np.full(15, 3.0)), sim.FeatureNetwork),
         (sim.Confusions(np.full((5, 5), 40)), sim.FeatureChoice),
+        (sim.Confusions(np.full((50, 50), 3)), sim.FeatureChoice),
     ):
-        assert len(sim.fit(data, kind(sim.Lasso())).features) == 0
+        fit = sim.fit(data, kind(sim.Lasso()))
+        assert len(fit.features) == 0 and len(fit.path.penalties) < 15
+
+
+def test_exact_ratings_of_many_objects_are_fitted_past_single_precision(monkeypatch):
+    monkeypatch.setattr("similitude.discovery.columns._FEW_FEATURES", 0)
+    bits, clean, data = planted(210, noise=0)
+    fit = sim.fit(data, sim.FeatureNetwork(sim.Lasso()))
+    assert fit.convergence.converged and splits(fit.features.bits) == splits(bits)
+    assert pairs(fit.expected) == approx(clean, abs=1e-4)
 
 
 def test_candidates_and_their_conjunctions_keep_their_names():

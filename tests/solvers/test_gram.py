@@ -29,7 +29,7 @@ def test_sums_equal_those_of_the_pair_design(size, count, kind):
 def test_nested_equal_and_crossing_features_have_the_right_weighted_products():
     rng = np.random.default_rng(1)
     nested = np.hstack([np.arange(256)[:, None] // width == np.arange(8) for width in (1, 2, 8, 32)])
-    bits = np.hstack([nested, nested[:, -2:], rng.random((256, 3)) < 0.4])
+    bits = np.hstack([nested, nested[:, -2:], rng.random((256, 60)) < np.linspace(0.02, 0.5, 60)])
     common, weights = rng.random(bits.shape[1]) < 0.3, rng.random(256 * 255 // 2)
     design = design_of(bits, common)
     assert gram_matrix(bits, common, squareform(weights)) == pytest.approx(design.T @ (weights[:, None] * design))

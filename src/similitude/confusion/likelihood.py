@@ -90,7 +90,7 @@ class Likelihood(Objective):
         variance = (excess + self.table.counts) * (1 - probabilities)
         pull, curvature = excess + excess.T, variance + variance.T
         pull.flat[:: len(pull) + 1] = curvature.flat[:: len(pull) + 1] = 0.0
-        return Slope(loss, pull, curvature)
+        return Slope(max(loss, 0.0), pull, curvature)
 
     def gradient(self, design: RoughDesign, point: Floats) -> Floats:
         gradient, size = self.table.rough_gradient(design, point), len(self.labels)

@@ -16,7 +16,8 @@ EXACT = 1e-6  # the share by which a pull may exceed the penalty in a certified 
 MOST_FEATURES = 10_000
 _MOST_SKETCHES = 6  # in a row, before an exact solve takes over
 _CROWDING_STEPS = 100  # the further steps of a sketch with as many features as pairs
-_FEW_FEATURES, _FEW_OBJECTS = 100, 200  # up to both of which an exact solve is as quick as a sketch
+# Up to this many features, entries of their table and biases, an exact solve is as quick as a sketch.
+_FEW_FEATURES, _FEW_ENTRIES, _FEW_BIASES = 100, 30_000, 200
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def _solved(
     objective: Objective, bits: Bools, common: Bools, costs: Floats, start: Solution, slope: Slope, care: Care
 ) -> Solution:
     """The weights on a working set, of which no more are positive than there are pairs."""
-    if care.steps and len(common) > (_FEW_FEATURES if len(bits) <= _FEW_OBJECTS else 0):
+    few = len(common) <= _FEW_FEATURES and bits.size <= _FEW_ENTRIES
+    if care.steps and len(common) and not (few and (start.log_bias is None or len(bits) <= _FEW_BIASES)):
         pairs = len(bits) * (len(bits) - 1) // 2
         # The nearer the features come to the number of pairs, the more steps it takes to drop the needless ones.
         steps = care.steps + _CROWDING_STEPS * len(common) // pairs

@@ -21,6 +21,7 @@ from similitude.discovery.size_rule import choose, keeps_most
 from similitude.errors import DataError
 
 _MOST_BY_FIT_ALONE = 50  # objects, among which any split can be read
+_LONG_FROM = 800  # objects, from which even two starts repay the workers
 _NESTED = "The features were found as nested groups, which are far shorter to describe than the sets that fit best."
 
 
@@ -94,7 +95,8 @@ def search_features(objective: Objective, bits: Bools, common: Bools, size: int 
     chosen from the data. Fewer than `size` are returned if no more improve the fit.
     """
     task = partial(_one_search, objective, bits, common, size, run)
-    met = [solution for result in run.map(task, range(run.starts or 1), label="Searching") for solution in result]
+    results = run.map(task, range(run.starts or 1), label="Searching", long=len(bits) >= _LONG_FROM)
+    met = [solution for result in results for solution in result]
     best = choose(objective, met, len(common)) if size is None else min(met, key=lambda solution: solution.loss)
     return canonical(objective, best, fixed=len(common))
 

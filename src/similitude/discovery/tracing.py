@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +25,8 @@ _ALL_PROVEN = 22  # objects, up to which a proof is cheap enough for every penal
 _EXHAUSTED_OBJECTS, _EXHAUSTED_FEATURES = 50, 400  # up to which a local search runs out of violators in seconds
 _LARGE = 200  # objects, beyond which a step past the best penalty takes longer than all the steps before it
 _MOST_CHOSEN = MOST_FEATURES * 6 // 10  # features, from which another step might not have room
+_MOST_SOLVED = 1000  # features, up to which an exact solve steps in where single precision has too few digits
+_LONG_SECONDS = 8.0
 
 _PROOF = Care(EXACT, prove=True)
 # A pull that is 5% above the penalty moves a held-out score by far less than its error, and 15% by little more.
@@ -66,6 +69,8 @@ class Tracer:
         self.care = _PROOF if pool.exhaustive_up_to(_ALL_PROVEN) else self.fold_care
         self.top = first_stage(objective, pool, self.rng, prove=self.care.prove)
         self.stages: list[Stage] = []
+        # Features of one object may be cheap, and done with long before any other enters. This counts the steps since.
+        self.begun = 0
 
     def down_to(self, penalty: float) -> Trace:
         """The path as far as a given penalty."""
@@ -102,23 +107,25 @@ class Tracer:
 
     def by_cross_validation(self, folds: Sequence[Fold]) -> Trace:
         """The path until the held-out loss has turned up, with the features found afresh in each fold."""
-        if not self.provable:  # a fold of a large table holds out enough to place the minimum
+        if len(self.objective.labels) > MOST_CERTIFIED:  # a fold of a large table holds out enough to place the minimum
             folds = folds[: max(_LARGE // len(self.objective.labels), 1)]
         # Noise pulls in proportion to the root of the amount of data, so a fold's penalty is scaled to match.
         scales = np.sqrt([fold.training.observations / self.objective.observations for fold in folds])
         stages = [first_stage(fold.training, self.pool, self.rng, prove=False) for fold in folds]
         penalties = _grid(max(self.top.largest_pull, *([stage.largest_pull for stage in stages] / scales)))
-        losses, quiet = np.zeros((0, len(folds))), replace(self.run, progress=False)
+        losses, quiet, began = np.zeros((0, len(folds))), replace(self.run, progress=False), time.perf_counter()
         with progress_bar("Lasso", None, self.run.progress):
             for step, penalty in enumerate(penalties):
                 jobs = [
                     (fold.training, stages[k].solution, penalty * scales[k], self.run.child(1, k, step))
                     for k, fold in enumerate(folds)
                 ]
-                stages = quiet.map(partial(_in_fold, self.pool, self.fold_care), jobs, label="Lasso")
+                # One step is too short to show that workers would pay, but the last steps take the longest.
+                long = time.perf_counter() - began > _LONG_SECONDS
+                stages = quiet.map(partial(_in_fold, self.pool, self.fold_care), jobs, label="Lasso", long=long)
                 held_out = [2 * fold.held_out_loss(stage.solution) for fold, stage in zip(folds, stages, strict=True)]
                 losses = np.vstack([losses, held_out])
-                self._visit(penalty, None if self.provable else stages[0].solution)
+                self._visit(penalty, stages[0].solution)
                 scores = losses.sum(axis=1)
                 chosen = int(np.argmax(scores <= scores.min() + _TIED * abs(scores.min())))
                 errors = (losses - losses[chosen]).std(axis=1, ddof=1) * len(folds) ** 0.5 if len(folds) > 1 else None
@@ -129,12 +136,16 @@ class Tracer:
             self._settle(chosen, penalties[chosen])
         return Trace(penalties[: len(scores)], self.stages, chosen, "cross-validation", scores, errors)
 
-    def _visit(self, penalty: float, start: Solution | None = None) -> Solution:
+    def _visit(self, penalty: float, in_fold: Solution | None = None) -> Solution:
         """Add the solution on all the data at the next penalty. On a large table a fold's is nearly that already."""
-        care = replace(self.care, rounds=1) if start and self.large else self.care
-        start = start or (self.stages[-1] if self.stages else self.top).solution
+        start, care = (self.stages[-1] if self.stages else self.top).solution, self.care
+        if in_fold and not self.provable:
+            start, care = in_fold, replace(care, rounds=1) if self.large else care
         self.stages.append(next_stage(self.objective, self.pool, start, penalty, self.rng, care))
-        return self.stages[-1].solution
+        solution = self.stages[-1].solution
+        # Where the whole table shows nothing, the noise of a fold must end the path.
+        self.begun += bool(self.begun) or _has_shared(solution if len(solution.weights) else in_fold or solution)
+        return solution
 
     def _settle(self, place: int, penalty: float, *, given: bool = False) -> None:
         """Solve again, with more care, at the penalty that is kept."""
@@ -145,25 +156,28 @@ class Tracer:
         if stage.largest_pull > penalty * (1 + _ROUGH.tolerance):  # gather the features in cheap rounds first
             stage = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, _ROUGH)
         care = _PROOF if self.provable or (given and small) else _FINISHED
-        self.stages[place] = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, care)
+        stage = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, care)
+        if care.steps and not stage.solution.converged and len(stage.solution.weights) <= _MOST_SOLVED:
+            stage = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, replace(care, steps=None))
+        self.stages[place] = stage
 
     def _is_past(self, scores: Floats, best: int, *, patience: int) -> bool:
         """Whether the best penalty is behind, or no smaller one can be reached."""
         if len(self.stages[-1].solution.weights) > _MOST_CHOSEN:
             return True
-        # Features of one object may be cheap, and done with long before any other enters.
-        size, begun = len(self.objective.labels), 0
-        for stage in self.stages:
-            members = stage.solution.bits.sum(axis=0)
-            begun += bool(begun) or bool((stage.solution.common | ((members > 1) & (members < size - 1))).any())
-        if len(scores) < self.fewest or begun < patience:
+        if len(scores) < self.fewest or self.begun < patience:
             return False
-        if self.large and begun > 2:
+        if self.large and self.begun > 2:
             # While there is only shrinkage to undo, each step gains at least 4/9 of what the one before did.
             before, last = -np.diff(scores[-3:])
             if last < before / 3:
                 return True
         return len(scores) - 1 - best >= (patience if self.provable else patience // 2)
+
+
+def _has_shared(solution: Solution) -> bool:
+    members = solution.bits.sum(axis=0)
+    return bool((solution.common | ((members > 1) & (members < len(solution.bits) - 1))).any())
 
 
 def _in_fold(pool: Pool, care: Care, job: tuple[Objective, Solution, float, Run]) -> Stage:

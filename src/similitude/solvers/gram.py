@@ -8,9 +8,10 @@ import numpy as np
 from scipy.linalg.blas import dtrmm
 
 from similitude.arrays import Bools, Floats, Ints
+from similitude.solvers.batches import batches
 
-_BLOCK = 2**20  # entries of the pair design held at a time
-_LOOP_OVERHEAD = 200_000  # multiplications that take as long as one turn of a Python loop
+# What other work costs in multiplications: gathering an entry, planning the sum for two features, a turn of a loop.
+_COPY, _PLANNING, _LOOP_OVERHEAD = 100, 800, 1_000_000
 
 
 def pair_sums(matrix: Floats, bits: Bools, common: Bools) -> Floats:
@@ -43,21 +44,22 @@ def gram_matrix(bits: Bools, common: Bools, pair_weights: Floats | None = None) 
     size, count = bits.shape
     # A split and its complement have the same column, and the smaller side is less work.
     bits = bits ^ (~common & (2 * bits.sum(axis=0) > size))
-    members = bits.astype(np.float32)  # counts of objects are exact in single precision
-    shared = (members.T @ members).astype(np.float64)
     if pair_weights is None:
-        return _complete_gram(size, shared, common)
-    owed, by_members = _crossings(shared)
+        return _complete_gram(bits, common)
     observed = np.count_nonzero(pair_weights) // 2
     missing = size * (size - 1) // 2 - observed
-    if min(missing, observed) * count * (count + 30) < by_members:
-        if missing < observed and np.count_nonzero(pair_weights == 1) == 2 * observed:
-            first, second = np.nonzero(np.triu(pair_weights == 0, 1))
-            return _complete_gram(size, shared, common) - _listed_gram(bits, common, first, second, np.ones(missing))
-        if observed * count * (count + 30) < by_members:
-            first, second = np.nonzero(np.triu(pair_weights, 1))
-            return _listed_gram(bits, common, first, second, pair_weights[first, second])
-    return _weighted_gram(bits, shared, owed, common, pair_weights)
+    by_gaps = missing < observed and np.count_nonzero(pair_weights == 1) == 2 * observed
+    by_list = (missing if by_gaps else observed) * count * (count + 30)
+    if by_list > _PLANNING * count**2 + 2 * _LOOP_OVERHEAD:
+        shared = _shared(bits)
+        owed, alone, by_members = _crossings(size, shared)
+        if by_members < by_list:
+            return _weighted_gram(bits, shared, owed, alone, common, pair_weights)
+    if by_gaps:
+        first, second = np.nonzero(np.triu(pair_weights == 0, 1))
+        return _complete_gram(bits, common) - _listed_gram(bits, common, first, second, np.ones(missing))
+    first, second = np.nonzero(np.triu(pair_weights, 1))
+    return _listed_gram(bits, common, first, second, pair_weights[first, second])
 
 
 def with_constant(gram: Floats, common: Bools, total_weight: float) -> Floats:
@@ -69,14 +71,21 @@ def with_constant(gram: Floats, common: Bools, total_weight: float) -> Floats:
     return bordered
 
 
-def _complete_gram(size: int, shared: Floats, common: Bools) -> Floats:
+def _shared(bits: Bools) -> Floats:
+    """The number of members that each two features share, which is exact in single precision."""
+    members = bits.astype(np.float32)
+    return (members.T @ members).astype(np.float64)
+
+
+def _complete_gram(bits: Bools, common: Bools) -> Floats:
+    shared = _shared(bits)
     sizes = shared.diagonal()
-    linear = (size - 2) * shared + np.outer(sizes, sizes)
+    linear = (len(bits) - 2) * shared + np.outer(sizes, sizes)
     return _assemble(common, linear, shared * (sizes - 1), 0.5 * shared * (shared - 1))
 
 
-def _crossings(shared: Floats) -> tuple[Bools, float]:
-    """For each feature the others with which it must sum the pairs that they share, and the work of all those sums.
+def _crossings(size: int, shared: Floats) -> tuple[Bools, Bools, float]:
+    """The sums over shared pairs that each feature owes, whether it does them on its own members, and all that work.
 
     Features that are nested, as a tree's are, need no sum. Any other two are left to the one that does it cheaper.
     """
@@ -85,21 +94,30 @@ def _crossings(shared: Floats) -> tuple[Bools, float]:
     ranks = np.argsort(np.argsort(sizes**2 + _LOOP_OVERHEAD / crossing.sum(axis=1).clip(1), kind="stable"))
     owed = crossing & (ranks > ranks[:, None])
     counts = owed.sum(axis=1)
-    return owed, float(2 * sizes**2 @ counts + _LOOP_OVERHEAD * np.count_nonzero(counts))
+    apart = 2 * sizes**2 * counts + _COPY * sizes * size + _LOOP_OVERHEAD
+    together = (size + _COPY) * size * counts
+    return owed, apart < together, float(np.minimum(apart, together).sum())
 
 
-def _weighted_gram(bits: Bools, shared: Floats, owed: Bools, common: Bools, pair_weights: Floats) -> Floats:
+def _weighted_gram(
+    bits: Bools, shared: Floats, owed: Bools, alone: Bools, common: Bools, pair_weights: Floats
+) -> Floats:
     members = bits.astype(np.float64)
     reach = pair_weights @ members
     linear = members.T @ (pair_weights.sum(axis=1)[:, None] * members + reach)
     inward = members * reach
     own, inside = 0.5 * inward.sum(axis=0), shared == shared.diagonal()
     within = np.where(inside, own, inside.T * own[:, None])
-    for feature in np.flatnonzero(owed.any(axis=1)).tolist():
+    for feature in np.flatnonzero(alone).tolist():
         rows, others = bits[:, feature].nonzero()[0], owed[feature].nonzero()[0]
         block = members.take(rows, axis=0).take(others, axis=1)
         sums = 0.5 * np.einsum("it,it->t", pair_weights.take(rows, axis=0).take(rows, axis=1) @ block, block)
         within[feature, others] = within[others, feature] = sums
+    first, second = np.nonzero(owed & ~alone[:, None])
+    for part in batches(len(first), len(bits)):
+        both = bits[:, first[part]] & bits[:, second[part]]
+        sums = -pair_sums(pair_weights, both, np.ones(both.shape[1], dtype=bool))
+        within[first[part], second[part]] = within[second[part], first[part]] = sums
     gram = _assemble(common, linear, members.T @ inward, within)
     # Differences of large sums leave rounding error where a feature touches no observed pair.
     gram[np.abs(gram) <= 1e-14 * np.maximum(linear, linear.T)] = 0.0
@@ -116,9 +134,7 @@ def _assemble(common: Bools, linear: Floats, mixed: Floats, within: Floats) -> F
 def _listed_gram(bits: Bools, common: Bools, first: Ints, second: Ints, weights: Floats) -> Floats:
     count = bits.shape[1]
     gram = np.zeros((count, count))
-    length = _BLOCK // max(count, 1)
-    for begin in range(0, len(first), length):
-        part = slice(begin, begin + length)
+    for part in batches(len(first), count):
         one, other = bits[first[part]], bits[second[part]]
         block = ((one & other & common) | ((one ^ other) & ~common)) * np.sqrt(weights[part, None])
         gram += block.T @ block

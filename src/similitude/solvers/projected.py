@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from similitude.arrays import Floats
+from similitude.arrays import Bools, Floats
 
 _MEMORY = 8
 
@@ -42,13 +42,13 @@ def descend_projected(
             history.append(np.array([moved - x, reached - gradient]))
             x, gradient, direction = moved, reached, None
         elif before < after < np.inf:
-            length *= max(before / (before - after), 0.02)
+            length *= max(float(before / (before - after)), 0.02)
         else:
             length *= 0.1
     return x, False
 
 
-def _direction(gradient: Floats, free: Floats, history: deque[Floats]) -> Floats:
+def _direction(gradient: Floats, free: Bools, history: deque[Floats]) -> Floats:
     """Nocedal's (1980) two loops over past moves and changes of gradient, among the free variables."""
     direction, used, scale = -gradient * free, [], 0.0
     for pair in reversed(history):
