@@ -89,7 +89,10 @@ def has_pair_parameters(fit: CountFit) -> bool:
 def mean_deviance(expected: Floats) -> float:
     """The mean deviance of Poisson counts about these means."""
     log_means, deviances, _ = _deviance_moments()
-    return float(np.interp(np.log(expected[expected > 0]), log_means, deviances).sum())
+    # The grid is even, so each mean's place in it needs no search.
+    places = (np.log(expected[expected > 0]).clip(log_means[0], log_means[-1]) - log_means[0]) / np.diff(log_means)[0]
+    below = places.astype(int)
+    return float((deviances[below] + (places - below) * np.diff(deviances, append=deviances[-1])[below]).sum())
 
 
 @cache

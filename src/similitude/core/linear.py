@@ -190,9 +190,13 @@ class Linear(ABC):
         for part in batches(len(unscaled), len(shares)):
             pulls = self.subject_pulls(gradients[part], None if columns is None else columns[:, part])
             variance[part] = np.square(pulls).sum(axis=1)
-        df = max(1 / (shares @ shares) - 1, 1.0)  # one less than the number of equal subjects that would be as good
         variance = np.maximum(variance, self.least_between(unscaled, scores=columns is not None))
-        return np.where(np.isnan(unscaled), np.nan, variance), np.full(len(unscaled), df)
+        return np.where(np.isnan(unscaled), np.nan, variance), np.full(len(unscaled), self.subject_df)
+
+    @property
+    def subject_df(self) -> float:
+        """One less than the number of equal subjects that would be as good."""
+        return max(1 / float(self.subject_shares @ self.subject_shares) - 1, 1.0)
 
     def subject_pulls(self, gradients: Any, columns: Any = None) -> Floats:
         """Statistics by subjects: each subject's part in the error. Their squares add up to the variance."""
@@ -200,6 +204,10 @@ class Linear(ABC):
             moves = gradients @ self._influence
         else:
             moves = gradients @ self.with_nuisances(self._influence) + self.by_subject(columns).T
+        return self.about_their_mean(moves)
+
+    def about_their_mean(self, moves: Floats) -> Floats:
+        """Statistics by subjects, less each subject's share of their sum."""
         shares = self.subject_shares
         # A subject pulls the fit towards itself, and its residuals are smaller than its errors by this factor.
         return (moves - moves.sum(axis=1, keepdims=True) * shares) / np.sqrt(1 - 2 * shares + shares @ shares)

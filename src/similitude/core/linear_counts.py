@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from similitude.arrays import Bools, Floats, Ints
+from similitude.core.feature_fit import FeatureFit
 from similitude.core.information import MOST_DERIVATIVES, MOST_PARAMETERS, Information, dense, require_at_most
 from similitude.core.linear import Linear
 from similitude.solvers.feature_likelihood import CountTable, information
@@ -192,3 +193,8 @@ class LinearFeatureCounts(LinearCounts):
     def score(self) -> Floats:
         members = self.fit.features.bits.astype(float)
         return -CountTable(self.fit.data.array).gradient(members, self._probabilities) @ self._chain
+
+
+def linear_counts(fit: Any, *, hold: bool = False) -> LinearCounts:
+    """A fit to counts as a linear model."""
+    return (LinearFeatureCounts if isinstance(fit, FeatureFit) else LinearCounts)(fit, hold=hold)

@@ -14,7 +14,7 @@ from similitude.core.fit import Fit
 from similitude.core.folds import sampling_unit
 from similitude.core.goodness import is_plain_misfit
 from similitude.core.linear import Linear, Unit
-from similitude.core.linear_counts import LinearCounts, LinearFeatureCounts
+from similitude.core.linear_counts import linear_counts
 from similitude.core.linear_ratings import LinearFeatureRatings, LinearRatings
 from similitude.core.summary import number
 from similitude.errors import DataError
@@ -30,7 +30,7 @@ def linearised(fit: Fit[Any], *, hold: bool = False) -> Linear:
     """The fit as a linear model."""
     require_fit(fit)
     if isinstance(fit, CountFit):
-        return (LinearFeatureCounts if isinstance(fit, FeatureFit) else LinearCounts)(fit, hold=hold)
+        return linear_counts(fit, hold=hold)
     return (LinearFeatureRatings if isinstance(fit, FeatureFit) else LinearRatings)(fit, hold=hold)
 
 

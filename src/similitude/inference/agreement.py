@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from similitude.arrays import Floats, Ints
 from similitude.core.count_fit import ChoiceFit
 from similitude.core.fit import Fit
 from similitude.core.losses import Rated
@@ -32,8 +34,6 @@ def agreement(fit: Fit[Any], ratings: Proximities, *, seed: int = 0) -> pd.DataF
     Returns:
         One row: `objects`, `pairs`, `correlation`, `p_value` and `method`.
     """
-    from scipy.stats import rankdata
-
     if not isinstance(fit, ChoiceFit) or not isinstance(ratings, Proximities):
         raise DataError("Agreement is between a fit of a choice model and `Similarities` or `Dissimilarities`.")
     known = set(fit.data.labels)
@@ -43,19 +43,27 @@ def agreement(fit: Fit[Any], ratings: Proximities, *, seed: int = 0) -> pd.DataF
         )
     ratings = ratings.select(labels=both)
     rated, where = Rated.of(ratings), positions(ratings.labels, fit.data.labels)
-    fitted, (first, second) = fit.similarity_array[np.ix_(where, where)], np.nonzero(rated.cells)
-
-    def standard_ranks(values: np.ndarray) -> np.ndarray:
-        ranks = rankdata(values) - (len(values) + 1) / 2
-        return ranks / max(float(np.linalg.norm(ranks)), 1e-300)
-
-    judged = standard_ranks(-ratings.sign * rated.values)
-
-    def correlation(order: np.ndarray) -> float:
-        return float(judged @ standard_ranks(fitted[order[first], order[second]]))
-
-    observed = correlation(np.arange(len(where)))
-    run = Run.checked(seed=seed, n_jobs=1)
-    test = simulated_test(observed, lambda own: correlation(own.rng().permutation(len(where))), run, "relabelling")
+    fitted, (first, second) = _codes(fit.similarity_array[np.ix_(where, where)]), np.nonzero(rated.cells)
+    correlation = partial(_correlation, _standard_ranks(_codes(-ratings.sign * rated.values)), fitted, first, second)
+    observed = correlation(None)
+    run = Run.checked(seed=seed)
+    test = simulated_test(observed, correlation, run, "relabelling")
     row = {"objects": len(where), "pairs": len(first), "correlation": observed}
     return pd.DataFrame([row | {"p_value": test.p_value, "method": test.method}])
+
+
+def _correlation(judged: Floats, fitted: Ints, first: Ints, second: Ints, run: Run | None) -> float:
+    """As observed, or after a random relabelling."""
+    order = run.rng().permutation(len(fitted)) if run else np.arange(len(fitted))
+    return float(judged @ _standard_ranks(fitted[order[first], order[second]]))
+
+
+def _codes(values: Floats) -> Ints:
+    """Whole numbers in the same order, whose ranks in any selection need no further sorting."""
+    return np.unique(values, return_inverse=True)[1].reshape(values.shape)
+
+
+def _standard_ranks(codes: Ints) -> Floats:
+    ties = np.bincount(codes)
+    ranks = (ties.cumsum() - (ties + len(codes)) / 2)[codes]
+    return ranks / max(float(np.linalg.norm(ranks)), 1e-300)

@@ -96,7 +96,7 @@ def differences(
     else:
         table, tests = rating_rows(data.labels, some, weights, features)
     families = pd.factorize(table["kind"])[0]
-    p_values = np.zeros((2, len(table)))
+    p_values: Floats = np.zeros((2, len(table)))
     if units is not None:
         p_values = _p_values(groups.exchange_units(units, block, tests, families, permutations), run)
     if units is None or (isinstance(data, Confusions) and _unbalanced(groups, units, key)):

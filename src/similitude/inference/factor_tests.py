@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import chdtrc, fdtrc
 
 from similitude.arrays import Bools, Floats
 from similitude.core.fit import Fit
@@ -19,6 +18,7 @@ from similitude.core.sampling import misfit_caveats, require_fit, sampling_cavea
 from similitude.data.features import Features
 from similitude.data.labels import listed
 from similitude.errors import DataError
+from similitude.inference.joint_test import JointTest
 from similitude.inference.multiplicity import holm
 
 _MOST_LEVELS = 200
@@ -30,7 +30,8 @@ def factor_tests(fit: Fit[Any], *, method: str | None = None) -> pd.DataFrame:
 
     A categorical column, such as place of articulation, becomes one feature for each level. The statistic is Wald's,
     over the mean variance that `method` gives. Its degrees of freedom are lowered where that variance is uneven
-    (Box, 1954; Huynh & Feldt, 1976), as in a repeated-measures analysis of variance.
+    (Box, 1954; Huynh & Feldt, 1976), as in a repeated-measures analysis of variance. With many subjects, it is
+    Hotelling's T².
 
     Args:
         fit: A fit of a model with given features.
@@ -74,15 +75,12 @@ def factor_tests(fit: Fit[Any], *, method: str | None = None) -> pd.DataFrame:
 
 
 def _row(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
-    row: dict[str, Any] = {"features": int(own.sum()), "df": 0, "status": "not identified"}
-    if uncertainty.quantities.limiting[own].any():
-        row |= _likelihood_ratio(uncertainty, own)
-    else:
-        row |= _wald(uncertainty, own)
-    if "statistic" in row:
-        effect, error, statistic = row["df_effect"], row["df_error"], row["statistic"]
-        row["p_value"] = chdtrc(effect, effect * statistic) if np.isinf(error) else fdtrc(effect, error, statistic)
-    return row
+    test = _likelihood_ratio if uncertainty.quantities.limiting[own].any() else _wald
+    return {"features": int(own.sum()), "df": 0, "status": "not identified"} | test(uncertainty, own)
+
+
+def _result(count: int, test: JointTest, status: str) -> dict[str, Any]:
+    return {"df": count, **asdict(test), "p_value": test.p_value, "status": status}
 
 
 def _wald(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
@@ -99,18 +97,16 @@ def _wald(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
     sums = uncertainty.linear.spread(
         sparse.csr_array(mixes[first] + mixes[second]) @ chosen @ uncertainty.gradients, uncertainty.unit
     )
-    shared = (sums.variance - spread.variance[first] - spread.variance[second]) / 2
-    total = spread.variance.sum()
-    effect = max(total**2 / (spread.variance @ spread.variance + 2 * shared @ shared), 1.0)
-    error = np.inf if np.isinf(spread.df).all() else total / (spread.variance / spread.df).sum()
-    if uncertainty.unit == "subjects":
-        if error > 1:  # few subjects make the variance look more uneven than it is
-            effect = np.clip(((error + 1) * effect - 2) / max(error - effect, 1e-9), effect, count)
-        error *= effect
+    covariance, total = np.diag(spread.variance), spread.variance.sum()
+    covariance[first, second] = covariance[second, first] = (
+        sums.variance - spread.variance[first] - spread.variance[second]
+    ) / 2
     unbounded = mixes @ uncertainty.quantities.values[own] + spread.shift
+    test = JointTest.of(unbounded, covariance, count, spread.df[0] if uncertainty.unit == "subjects" else None)
+    if uncertainty.unit == "pairs":
+        test = replace(test, df_error=total / (spread.variance / spread.df).sum())
     negative = np.linalg.lstsq(mixes, unbounded, rcond=None)[0].sum() < 0
-    test = {"statistic": unbounded @ unbounded / total, "df_effect": effect, "df_error": error}
-    return {"df": count, **test, "status": "negative" * bool(negative)}
+    return _result(count, test, "negative" * bool(negative))
 
 
 def _even_mixes(uncertainty: Uncertainty, own: Bools) -> Floats:
@@ -135,4 +131,4 @@ def _likelihood_ratio(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
         return {}
     statistic = max(smaller.deviance - fit.deviance, 0.0) / count / linear.design_effect(uncertainty.unit)
     error = count * float(linear.spread(uncertainty.gradients[own], uncertainty.unit).df[0])
-    return {"df": count, "statistic": statistic, "df_effect": float(count), "df_error": error, "status": "boundary"}
+    return _result(count, JointTest(statistic, float(count), error), "boundary")

@@ -18,10 +18,9 @@ from scipy import sparse
 from similitude.arrays import Bools, Floats, Ints
 from similitude.core.count_fit import CountFit
 from similitude.core.information import Information
-from similitude.core.linear_counts import LinearCounts, poisson_information
+from similitude.core.linear_counts import linear_counts, poisson_information
 from similitude.core.monte_carlo import Test, simulated_test
 from similitude.core.run import Run
-from similitude.core.sampling import linearised
 from similitude.data import limits
 from similitude.data.confusions import Confusions
 from similitude.data.groups import take
@@ -94,8 +93,11 @@ class CountScores(GroupScores):
             (cells.count.astype(np.int64), (unit, entry)), shape=(len(group_of), len(some))
         ).toarray()
         seen, cell = np.unique(cells.stimulus[some].astype(np.int64) * size + cells.response[some], return_inverse=True)
-        derivatives, information = _observed_design(pooled, seen, np.bincount(cell, tables.sum(axis=0)))
-        sizes, words = np.bincount(group, cells.count, len(names)), f"shuffling {shuffled} between the {by}s"
+        derivatives, information = _observed_design(pooled, seen, np.bincount(cell, tables.sum(axis=0)).astype(float))
+        sizes, words = (
+            np.bincount(group, cells.count, len(names)).astype(float),
+            f"shuffling {shuffled} between the {by}s",
+        )
         starts = np.searchsorted(stratum[some], np.arange(stratum.max() + 2))
         return cls(
             names, sizes, information, words, sizes > 0, tables, group_of, starts, sparse.csr_array(derivatives[cell].T)
@@ -105,7 +107,7 @@ class CountScores(GroupScores):
         from similitude.solvers.dealing import dealt_among
 
         tables, group_of, sums = self._kept_units
-        if len(tables) > self.kept.sum():
+        if len(self.group_of) > len(self.names):
             tables = (np.flatnonzero(self.kept)[:, None] == (rng.permutation(group_of) if rng else group_of)) @ tables
         elif rng:
             tables = dealt_among(sums, self.starts, self._by_stratum(tables), rng)
@@ -125,8 +127,7 @@ class CountScores(GroupScores):
 
 def _observed_design(pooled: CountFit, cells: Ints, counts: Floats) -> tuple[sparse.csr_array, Information]:
     """The derivatives of the cells that hold trials, and the information by their counts, not by the fit."""
-    linear = linearised(pooled)
-    assert isinstance(linear, LinearCounts)
+    linear = linear_counts(pooled)
     try:
         design = linear.design[cells]
         return design[:, : linear.count], poisson_information(design, counts, linear.count, linear.blocks)
@@ -143,27 +144,36 @@ class RatingScores(GroupScores):
     weights: Floats
     overlapping: bool
     least_variance: float
-    sums: Callable[[Floats], Floats]  # from one group's weighted residuals to its score
+    sums: Callable[[Floats], Floats]  # from the groups' weighted residuals to their scores, a row for each
 
     def scores(self, rng: np.random.Generator | None) -> Floats:
         from similitude.solvers.dealing import shuffled
 
-        residuals, roots, group, pair, starts, shares = self._kept_ratings
-        pulls = roots * (shuffled(residuals, starts, 1, rng)[:, 0] if rng else residuals)
-        if self.overlapping:
-            pulls -= shares * np.bincount(pair, pulls)[pair]
+        residuals, roots, places, starts, uneven = self._kept_ratings
         table = np.zeros((self.kept.sum(), self.values.shape[1]))
-        table[group, pair] = pulls
-        scores, sizes = np.array([self.sums(row) for row in table]).T, self.sizes[self.kept]
+        table.ravel()[places] = roots * (shuffled(residuals, starts, 1, rng)[:, 0] if rng else residuals)
+        if uneven is not None:  # a shuffle has moved the pairs' weighted means
+            table -= uneven * table.sum(axis=0)
+        scores, sizes = self.sums(table).T, self.sizes[self.kept]
         return scores - scores.sum(axis=1, keepdims=True) * sizes / sizes.sum()
 
     @cached_property
-    def _kept_ratings(self) -> tuple[Floats, Floats, Ints, Ints, Ints, Floats]:
-        pair, group = np.nonzero(self.weights[self.kept].T)
-        values, weights = (table[self.kept][group, pair] for table in (self.values, self.weights))
-        shares, starts = weights / np.bincount(pair, weights)[pair], np.array([0, len(pair)])
+    def _kept_ratings(self) -> tuple[Floats, Floats, Ints, Ints, Floats | None]:
+        """Pair by pair: residuals, the roots of their weights, their places, the strata, and any unequal shares."""
+        all_weights = self.weights[self.kept]
+        pair, group = np.nonzero(all_weights.T)
+        values, weights = self.values[self.kept][group, pair], all_weights[group, pair]
+        starts, uneven = np.array([0, len(pair)]), None
         if self.overlapping:
-            values = values - np.bincount(pair, shares * values)[pair]
+            shares = all_weights / all_weights.sum(axis=0).clip(1e-300)
+            values -= np.bincount(pair, shares[group, pair] * values)[pair]
             starts = np.r_[np.flatnonzero(np.diff(pair, prepend=-1)), len(pair)]
-        variance = max(weights @ values**2 / max(len(pair) - len(starts) + 1, 1), self.least_variance)
-        return np.sqrt(weights / variance) * values, np.sqrt(weights), group, pair, starts, shares
+            uneven = shares if np.ptp(weights) else None
+        variance = max(float(weights @ values**2) / max(len(pair) - len(starts) + 1, 1), self.least_variance)
+        return (
+            np.sqrt(weights / variance) * values,
+            np.sqrt(weights),
+            group * all_weights.shape[1] + pair,
+            starts,
+            uneven,
+        )

@@ -24,6 +24,8 @@ from similitude.proximity.least_squares import LeastSquares
 from similitude.solvers.aliasing import find_aliases
 from similitude.solvers.gram import feature_distances, gram_matrix, pair_sums, with_constant
 
+_FEW_PAIRS = 2_000
+
 
 def compare_rating_groups(
     data: Proximities, model: Model[Any, Any], by: Literal["subject", "condition"], run: Run
@@ -167,11 +169,13 @@ class _Panel:
             square[self.cells] = totals
             gram = with_constant(gram_matrix(bits, fit.common, square + square.T), fit.common, totals.sum())
             gram[0] = gram[:, 0] = gram[0] * self.has_constant
-            sums = partial(_feature_sums, self.cells, bits, fit.common)
+            sums: Any = partial(_feature_sums, self.cells, bits, fit.common)
+            if len(totals) <= _FEW_PAIRS:  # one product with the design then beats a call for each group
+                sums = sums(np.eye(len(totals))).__rmatmul__
         else:
             centred = self.common - np.average(self.common, weights=totals)
             design = np.array([np.ones(len(totals)), centred * (np.ptp(centred) > 1e-12 * np.abs(self.common).max())])
-            gram, sums = (design * totals) @ design.T, partial(np.matmul, design)
+            gram, sums = (design * totals) @ design.T, design.T.__rmatmul__
         sizes, words = self.weights.sum(axis=1), f"shuffling each pair's ratings between the {by}s"
         groups = self.names, sizes, Information(gram, len(gram)), words, sizes > 0
         least = max(1e-12 * self._together.tss, 1e-24 * totals @ self.common**2, 1e-300) / self.observations
@@ -179,9 +183,11 @@ class _Panel:
 
 
 def _feature_sums(cells: Bools, bits: Bools, common: Bools, pulls: Floats) -> Floats:
-    square = np.zeros(cells.shape)
-    square[cells] = square.T[cells] = pulls
-    return np.append(pulls.sum(), pair_sums(square, bits, common))
+    square, sums = np.zeros(cells.shape), []
+    for row in pulls:
+        square[cells] = row
+        sums.append(pair_sums(square + square.T, bits, common))
+    return np.c_[pulls.sum(axis=1), sums]
 
 
 def _mean(values: Floats, weights: Floats, axis: int) -> Floats:

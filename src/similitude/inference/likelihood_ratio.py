@@ -15,7 +15,9 @@ from similitude.core.count_fit import CountFit
 from similitude.core.fit import Fit
 from similitude.core.monte_carlo import Test, simulated_test
 from similitude.core.run import Run
+from similitude.core.sampling import chosen_unit
 from similitude.errors import DataError
+from similitude.inference.subject_scores import held_out_test, score_test
 
 _NESTING_TRIALS = 10**7
 _NESTING_TOLERANCE = 2e-5  # deviance per trial
@@ -43,16 +45,27 @@ def goodness_of_fit(
 
 
 def likelihood_ratio(
-    fit: Fit[Any], against: Fit[Any], *, seed: int = 0, n_jobs: int | None = None, progress: bool | None = None
+    fit: Fit[Any],
+    against: Fit[Any],
+    *,
+    over: str | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """Test the smaller of two nested models against the larger.
 
-    χ² is used only on a dense table, where the larger model has no bounds and no local optima. Otherwise the smaller
-    model may lie on the larger one's boundary (a weight of 0, an unused dimension), and the statistic is simulated.
+    With three or more subjects the test asks whether others would need the larger model too. It is an F test of
+    their scores in the directions that the larger model adds. Where the data choose those, as with a search or a
+    further dimension, each subject is scored in the direction that the others choose.
+
+    Over trials, χ² is used only on a dense table, where the larger model has no bounds and no local optima. Otherwise
+    the smaller model may lie on its boundary (a weight of 0, an unused dimension), and the statistic is simulated.
 
     Args:
         fit: A fit to counts.
         against: A fit to the same counts of a model that contains the first, or is contained in it.
+        over: What varies between experiments: "subjects" (the default with three or more) or "trials".
         seed: The seed of the simulation.
         n_jobs: The number of cores. By default all of them, once the work proves long.
         progress: Whether to show a progress bar.
@@ -73,11 +86,13 @@ def likelihood_ratio(
         raise DataError("The two fits are to different data. Fit both models to the same table.")
     smaller, larger = sorted((fit, against), key=lambda one: (one.parameter_count, -one.deviance))
     run = Run.checked(seed=seed, starts=larger.starts, n_jobs=n_jobs, progress=progress)
-    _require_nested(smaller, larger, run)
+    unit, imitation = chosen_unit(smaller, over, "over"), _imitation(smaller, larger, run)
     statistic = max(smaller.deviance - larger.deviance, 0.0)
     df = max(smaller.statistics.df - larger.statistics.df, 0)
     size = len(fit.data.labels)
-    if larger.parameter_count >= size * (size - 1) and larger.deviance < 1e-6:
+    if unit == "subjects":
+        test = _over_subjects(smaller, larger, imitation, run)
+    elif larger.parameter_count >= size * (size - 1) and larger.deviance < 1e-6:
         test = goodness.against_saturated(smaller, run)
     elif (
         _is_unbounded(larger)
@@ -89,7 +104,16 @@ def likelihood_ratio(
         draw = partial(_replicate, smaller, larger)
         test = simulated_test(_centred(smaller, larger), draw, run, "a parametric bootstrap from the smaller model")
     row = {"smaller": str(smaller.model), "larger": str(larger.model), "statistic": statistic, "df": df}
-    return _table(row, test, fit)
+    return _table(row, test, fit) if unit == "trials" else pd.DataFrame([row | asdict(test)])
+
+
+def _over_subjects(smaller: CountFit, larger: CountFit, imitation: CountFit, run: Run) -> Test:
+    if smaller.deviance - larger.deviance < 1e-6:
+        return Test(1.0, "the larger model fits no better")
+    form = None if larger.model.searched or larger.convergence.starts > 1 else imitation.parametrisation
+    if form is None or "coordinates" in form.blocks:
+        return held_out_test(smaller, larger, run)
+    return score_test(smaller, larger, imitation)
 
 
 def _table(row: dict[str, Any], test: Test, fit: CountFit) -> pd.DataFrame:
@@ -97,18 +121,19 @@ def _table(row: dict[str, Any], test: Test, fit: CountFit) -> pd.DataFrame:
     if subjects > 1:
         table.attrs["notes"] = (
             f"The test pools the trials, so it holds for these {subjects:,} subjects and leaves out how others would "
-            "differ. `compare`, `intervals` and `contrast` allow for that.",
+            "differ.",
         )
     return table
 
 
-def _require_nested(smaller: CountFit, larger: CountFit, run: Run) -> None:
-    """The larger model must reproduce the smaller one's own predictions."""
+def _imitation(smaller: CountFit, larger: CountFit, run: Run) -> CountFit:
+    """The larger model fitted to the smaller one's own predictions, which it must reproduce."""
     if smaller.model.searched:
         raise DataError(f"{smaller.model} searches for its features, so no model contains it. Use `compare`.")
     ideal = smaller.data.with_table(np.rint(smaller.probability_array * _NESTING_TRIALS))
-    if larger.model.estimate(ideal, run).deviance > _NESTING_TOLERANCE * ideal.totals.sum():
+    if (imitation := larger.model.estimate(ideal, run)).deviance > _NESTING_TOLERANCE * ideal.totals.sum():
         raise DataError(f"{larger.model} does not contain {smaller.model}, so they cannot be tested. Use `compare`.")
+    return imitation
 
 
 def _is_unbounded(fit: CountFit) -> bool:

@@ -42,7 +42,7 @@ def outliers(
 
     Each is scored against all the others, and the largest score is set beside the largest after shuffling, as in
     `individual_differences`. That subject is then set aside and the others are tested again, so that one odd subject
-    does not make the others look odd. The procedure is this project's own.
+    does not make the others look odd. More than half always stay. The procedure is this project's own.
 
     Args:
         data: Data with three or more subjects or conditions.
@@ -74,7 +74,7 @@ def outliers(
     if len(left) < 3:
         raise DataError(f"To differ from the rest takes three {by}s or more. For two, use `differences`.")
     rows: dict[str, tuple[int, float, float]] = {}
-    p_value = 0.0
+    p_value, half = 0.0, len(left) / 2
     while left:
         compared = [part for part in (part.among(left) for part in parts) if part.kept.sum() > 1]
         statistics = _against_the_rest(compared, left, None)
@@ -82,11 +82,12 @@ def outliers(
         for place in np.argsort(-statistics, kind="stable"):
             p_value = max(p_value, simulation.test(statistics[place]).p_value)
             rows[left[place]] = len(left) - 1, statistics[place], p_value
-            if p_value <= _PLAINLY_ALIKE and len(left) > 2:
+            if p_value <= _PLAINLY_ALIKE and len(left) - 1 > half:
                 break
         left = [name for name in left if name not in rows]
     table = pd.DataFrame(rows.values(), pd.Index(rows, name=by), ["others", "statistic", "p_adjusted"])
     method = f"Each {by} is tested against those not yet set aside, by {parts[0].shuffling}."
+    method += " P-values below 0.001 are extrapolated." * bool(table["p_adjusted"].min() < 0.001)
     table.attrs["notes"] = (_finding(table, by), method)
     return table
 
@@ -95,7 +96,7 @@ def _kept(part: GroupScores) -> tuple[str, ...]:
     return tuple(compress(part.names, part.kept))
 
 
-def _against_the_rest(parts: list[GroupScores], names: list[str], rng: np.random.Generator | None) -> Floats:
+def _against_the_rest(parts: Sequence[GroupScores], names: list[str], rng: np.random.Generator | None) -> Floats:
     statistics = np.zeros(len(names))
     for part in parts:
         sizes = part.sizes[part.kept]
@@ -103,7 +104,7 @@ def _against_the_rest(parts: list[GroupScores], names: list[str], rng: np.random
     return statistics
 
 
-def _largest(parts: list[GroupScores], names: list[str], run: Run) -> float:
+def _largest(parts: Sequence[GroupScores], names: list[str], run: Run) -> float:
     return float(_against_the_rest(parts, names, run.rng()).max())
 
 

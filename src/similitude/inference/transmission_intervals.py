@@ -77,7 +77,7 @@ class _Merged:
         # A stimulus with one trial does not show its own mean.
         deviations = pseudo - np.where(trials > 1, means, np.average(pseudo, weights=counts))
         variance = (counts * trials / (trials - 1).clip(1)) @ deviations**2
-        return counts @ pseudo / (counts @ surprise), variance / self.entropy**2, np.inf
+        return float(counts @ pseudo / (counts @ surprise)), variance / self.entropy**2, np.inf
 
     def over_subjects(self, data: Confusions, level: Ints) -> tuple[float, float, float]:
         """The same for new subjects, by the jackknife for groups of unequal size (Busing et al., 1999)."""

@@ -17,8 +17,9 @@ _MOST_DRAWN = 10**9
 
 def shuffled(values: Floats, starts: Ints, times: int, rng: np.random.Generator) -> Floats:
     """Columns that each hold the values of every stratum in a new order."""
-    result = np.repeat(values.astype(float)[:, None], times, axis=1)
-    _shuffle(starts.astype(np.int64), _seed(rng), result)
+    result = np.empty((len(values), times))
+    result[:] = values[:, None]
+    _shuffle(starts.astype(np.int64, copy=False), _seed(rng), result)
     return result
 
 

@@ -1,7 +1,5 @@
 """What all permutation tests share."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from similitude.arrays import Floats, Ints
@@ -23,8 +21,3 @@ def share_reaching(observed: Floats, draws: Floats) -> Floats:
     `draws` has a row for each other arrangement.
     """
     return ((draws >= tie_bar(observed)).sum(axis=0) + 1) / (len(draws) + 1)
-
-
-def p_values(observed: Floats, draws: Iterable[Floats], families: Ints) -> tuple[Floats]:
-    """`share_reaching` for batches of draws."""
-    return (share_reaching(observed, np.concatenate(list(draws))),)

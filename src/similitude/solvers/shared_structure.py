@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.special import xlogy
 
 from similitude.arrays import Bools, Floats
 
@@ -44,7 +43,8 @@ def fit_shared(
     logs, jacobian = evaluate(start)
     live = np.isfinite(logs)
     scalable = live & live.T & live.diagonal() & live.diagonal()[:, None]
-    allowed = live & offered[:, None, :]
+    forbidden, seen = ~(live & offered[:, None, :]), np.flatnonzero(tables)
+    counts = tables.take(seen)
     ends = np.cumsum([len(start), count * size, count])
     free = np.r_[np.ones(len(start), dtype=bool), offered.ravel() & own_bias, np.full(count, own_scale)]
 
@@ -56,24 +56,30 @@ def fit_shared(
         return parameters, centred(log_bias.reshape(count, size)), np.exp(log_scale - log_scale.mean())
 
     def distances(logs: Floats) -> Floats:
-        return np.where(scalable, (logs.diagonal() + logs.diagonal()[:, None] - logs - logs.T) / 2, 0)
+        halves = (logs.diagonal()[:, None] - logs) / 2
+        return (halves + halves.T) * scalable
 
     def predict(x: Floats) -> tuple[Floats, Floats, Floats, Any]:
         parameters, log_bias, scale = unpack(x)
         logs, jacobian = evaluate(parameters)
         logs = np.where(live, np.maximum(logs, -600), 0)
-        apart = distances(logs)
-        strength = np.where(allowed, logs + log_bias[:, None] - (scale - 1)[:, None, None] * apart, -1e300)
-        strength = np.exp(strength - strength.max(axis=2, keepdims=True))
-        return strength / strength.sum(axis=2, keepdims=True), apart, scale, jacobian
+        strength = logs + log_bias[:, None]
+        apart = distances(logs) if own_scale else logs[:0]
+        if own_scale:
+            strength -= (scale - 1)[:, None, None] * apart
+        strength[forbidden] = -1e300
+        strength -= strength.max(axis=2, keepdims=True)
+        np.exp(strength, out=strength)
+        strength /= strength.sum(axis=2, keepdims=True)
+        return strength, apart, scale, jacobian
 
     # Counts differ by orders of magnitude between cells, so each parameter is measured in its own standard errors.
     spread = tables * (1 - tables / totals.clip(1))
-    by_scale = (tables * distances(np.where(live, logs, 0)) ** 2).sum(axis=(1, 2))
-    by_parameter = (jacobian * jacobian).T @ spread.sum(axis=0).ravel()
+    by_scale = np.tensordot(tables, distances(np.where(live, logs, 0)) ** 2) if own_scale else np.zeros(count)
+    by_parameter = (jacobian**2).T @ spread.sum(axis=0).ravel()
     unit = 1 / np.sqrt(1 + np.r_[np.nan_to_num(by_parameter), spread.sum(axis=1).ravel(), by_scale])
     origin = np.r_[start, np.zeros(count * size + count)]
-    saturated = xlogy(tables, tables / totals.clip(1)).sum()
+    saturated = counts @ np.log(counts / totals.take(seen // size))
 
     def point(steps: Floats) -> Floats:
         x = origin.copy()
@@ -81,13 +87,20 @@ def fit_shared(
         return x
 
     def loss(steps: Floats) -> tuple[float, Floats]:
-        probabilities, apart, scale, jacobian = predict(point(steps))
-        excess = totals * probabilities - tables
-        through = np.where(scalable, np.tensordot(1 - scale, excess, 1), 0) / 2
-        by_cell = excess.sum(axis=0) - through - through.T + np.diag(through.sum(axis=0) + through.sum(axis=1))
-        by_scale = -scale * (excess * apart).sum(axis=(1, 2))
+        excess, apart, scale, jacobian = predict(point(steps))
+        value = saturated - counts @ np.log(excess.take(seen).clip(1e-300))
+        excess *= totals
+        excess -= tables
+        by_cell = excess.sum(axis=0)
+        by_scale: Floats = np.zeros(count)
+        if own_scale:
+            through = np.tensordot((1 - scale) / 2, excess, 1) * scalable
+            through += through.T
+            by_cell -= through
+            by_cell.flat[:: size + 1] += through.sum(axis=0)
+            by_scale = -scale * np.tensordot(excess, apart)
         gradient = np.r_[jacobian.T @ by_cell.ravel(), centred(excess.sum(axis=1)).ravel(), by_scale - by_scale.mean()]
-        return saturated - xlogy(tables, probabilities.clip(1e-300)).sum(), (unit * gradient)[free]
+        return value, (unit * gradient)[free]
 
     lower, upper = (
         np.r_[np.broadcast_to(bound, len(start)), np.full(count * size, 30 * side), np.full(count, 5 * side)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -35,8 +34,9 @@ class StepDown:
     def tally(self, arrangements: Floats) -> Ints:
         """How many of these columns reach each observed value: in that statistic, and in any up to it in its family."""
         counts, matrix = np.zeros((2, len(self.bar)), dtype=np.int64), self.matrix
-        tally = partial(_tally, matrix.indptr, matrix.indices, matrix.data, self.offset, self.bar, self.opens)
-        tally(np.ascontiguousarray(arrangements, dtype=float), *np.zeros((2, arrangements.shape[1])), counts)
+        values, largest = np.zeros((2, arrangements.shape[1]))
+        rows = matrix.indptr, matrix.indices, matrix.data, self.offset, self.bar, self.opens
+        _tally(*rows, np.ascontiguousarray(arrangements, dtype=float), values, largest, counts)
         return counts
 
     def p_values(self, counts: Ints, arrangements: int) -> Floats:

@@ -1,0 +1,159 @@
+"""Tests of whole factors, of nested models over subjects, and of which subject differs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from scipy.stats import chi2_contingency, f, ttest_1samp
+
+import similitude as sim
+from similitude.core.run import Run
+from similitude.inference.grouped_counts import count_scores
+
+SIZE = 12
+TABLE = pd.DataFrame({"place": list("abcd") * 3, "voiced": np.arange(SIZE) // 6, "nasal": [1, 1, 1] + [0] * 9})
+TRAITS, OTHERS = sim.Features(TABLE), sim.Features(TABLE[["voiced", "nasal"]])
+DIFFERS = (TRAITS.bits[:, None] ^ TRAITS.bits).astype(float)
+PAIRS = DIFFERS[np.triu_indices(SIZE, 1)]
+
+
+def weights(place):
+    return np.r_[np.broadcast_to(place, 4), 0.8, 0.5]
+
+
+def heard(rng, place=0.0, trials=100, spread=0.0):
+    """Departures have a mean of 0, so that the population's table is in the model."""
+    chances = softmax(2 * np.eye(SIZE) - DIFFERS @ weights(place), axis=1)
+    own = DIFFERS @ rng.normal(0, spread, 6)
+    chances *= 1 + (own - (chances * own).sum(axis=1, keepdims=True)).clip(-1, 1)
+    return sim.Confusions(rng.multinomial(trials, chances / chances.sum(axis=1, keepdims=True)))
+
+
+def rated(rng, place=0.0, spread=0.0):
+    return sim.Dissimilarities(5 + PAIRS @ rng.normal(weights(place), spread) + rng.normal(0, 0.3, len(PAIRS)))
+
+
+def listeners(rng, count=6, **plan):
+    return sim.Confusions.stack([heard(rng, **plan) for _ in range(count)])
+
+
+def test_a_factor_is_near_to_its_likelihood_ratio():
+    data = heard(np.random.default_rng(0), 0.02, 10**5)
+    full, without = (sim.fit(data, sim.FeatureChoice(traits)) for traits in (TRAITS, OTHERS))
+    row = sim.factor_tests(full).loc["place"]
+    assert (row["features"], row["df"], row["df_effect"]) == approx((4, 4, 4))
+    assert 4 * row["statistic"] == approx(without.deviance - full.deviance, rel=0.01)
+
+
+def test_a_factor_of_ratings_is_the_f_test_of_regression():
+    data = rated(np.random.default_rng(1), 0.2)
+    full, without = (sim.fit(data, sim.FeatureNetwork(traits)).statistics.rss for traits in (TRAITS, OTHERS))
+    statistic, df = (without - full) / 4 / (full / (len(PAIRS) - 7)), len(PAIRS) - 7
+    row = sim.factor_tests(sim.fit(data, sim.FeatureNetwork(TRAITS)), method="liew").loc["place"]
+    assert (row["statistic"], row["p_value"]) == approx((statistic, f.sf(statistic, 4, df)))
+
+
+def test_a_binary_column_is_its_contrast():
+    fit = sim.fit(listeners(np.random.default_rng(0), place=0.3, spread=0.2), sim.FeatureChoice(TRAITS))
+    assert sim.factor_tests(fit).loc["nasal", "p_value"] == approx(sim.contrast(fit, ["nasal"])["p_value"].item())
+
+
+def test_a_factor_counts_only_what_the_others_do_not_hold():
+    traits = sim.Features(TABLE.assign(lips=TABLE["place"] == "a"))
+    table = sim.factor_tests(sim.fit(heard(np.random.default_rng(0), 0.4), sim.FeatureChoice(traits)))
+    assert table.loc[["place", "lips"], ["df", "status"]].to_numpy().tolist() == [[3, ""], [0, "not identified"]]
+
+
+@pytest.mark.parametrize("columns", [["place"], ["place", "voiced"]])
+def test_a_factor_that_no_error_crosses_is_still_tested(columns):
+    fit = sim.fit(heard(np.random.default_rng(0), [30, 0, 0, 0]), sim.FeatureChoice(sim.Features(TABLE[columns])))
+    row = sim.factor_tests(fit).loc["place"]
+    assert (row["status"], row["df"], row["p_value"] < 1e-9) == ("boundary", 4, True)
+
+
+def test_found_features_are_no_factors():
+    with pytest.raises(sim.DataError, match="no given features"):
+        sim.factor_tests(sim.fit(heard(np.random.default_rng(0)), sim.SimilarityChoice()))
+
+
+def test_factors_and_nested_models_hold_their_level_when_subjects_differ():
+    rng, p_values = np.random.default_rng(0), []
+    models = sim.FeatureChoice(OTHERS), sim.FeatureChoice(TRAITS), sim.SimilarityChoice()
+    for _ in range(80):
+        data = listeners(rng, trials=400, spread=0.15)
+        without, full, free = (sim.fit(data, model) for model in models)
+        ratios = [sim.likelihood_ratio(without, larger)["p_value"].item() for larger in (full, free)]
+        p_values.append([sim.factor_tests(full)["p_value"]["place"], *ratios])
+    assert (np.array(p_values) < 0.05).mean(axis=0).max() <= 0.1
+    assert (np.array(p_values) < 0.5).mean(axis=0) == approx(0.5, abs=0.17)
+
+
+def test_one_more_feature_over_subjects_is_the_t_test_of_their_weights():
+    rng, voiced = np.random.default_rng(2), DIFFERS[:, :, 4]
+    own = rng.normal(0.02, 0.02, 7)
+    tables = [np.rint(1e8 * softmax(np.eye(SIZE) - voiced - weight * DIFFERS[:, :, 5], axis=1)) for weight in own]
+    data = sim.Confusions.stack(tables)
+    fits = [sim.fit(data, sim.FeatureChoice(traits)) for traits in (sim.Features(TABLE[["voiced"]]), OTHERS)]
+    expected = ttest_1samp(own, 0, alternative="greater").pvalue
+    assert sim.likelihood_ratio(*fits)["p_value"].item() == approx(expected, rel=0.05)
+    assert sim.likelihood_ratio(*fits, over="trials")["p_value"].item() < 1e-8
+
+
+@pytest.mark.parametrize(("height", "needed"), [(0.0, False), (1.0, True)])
+def test_a_further_dimension_over_subjects(height, needed):
+    rng, points = np.random.default_rng(0), np.c_[np.linspace(0, 3, 8), height * (np.arange(8) % 2)]
+    own = (points + rng.normal(0, 0.1, (8, 1)) * [1, 0] for _ in range(6))
+    data = sim.Confusions.stack([rng.multinomial(500, softmax(-cdist(each, each), axis=1)) for each in own])
+    row = sim.likelihood_ratio(*(sim.fit(data, sim.DistanceChoice(dims), starts=3) for dims in (1, 2))).iloc[0]
+    assert (row["p_value"] < 0.05, "held-out" in row["method"]) == (needed, True)
+
+
+def test_scores_of_the_saturated_model_are_pearsons_test_of_homogeneity():
+    tables = np.random.default_rng(0).multinomial([[30], [60], [45]], np.full((4, 4), 0.25))
+    (scores,) = count_scores(sim.Confusions.stack(list(tables)), sim.Saturated(), "subject", Run())
+    assert scores.gains().sum() == approx(sum(chi2_contingency(rows).statistic for rows in tables.transpose(1, 0, 2)))
+
+
+@pytest.mark.parametrize(("draw", "model"), [(heard, sim.FeatureChoice(TRAITS)), (rated, sim.FeatureNetwork(TRAITS))])
+def test_a_far_outlier_does_not_make_the_others_differ(draw, model):
+    rng, found = np.random.default_rng(0), []
+    for seed in range(25):
+        tables = [draw(rng, 3.0), *(draw(rng, 0.3) for _ in range(4))]
+        data = type(tables[0]).stack(tables)
+        found.append(sim.outliers(data, model, seed=seed)["p_adjusted"][list(data.subjects)] <= 0.05)
+    assert np.array(found)[:, 0].all()
+    assert np.array(found)[:, 1:].any(axis=1).sum() <= 4
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1e6])
+def test_outliers_ignore_the_unit_of_ratings(factor):
+    rng = np.random.default_rng(0)
+    tables = [rated(rng, place).array for place in (0.3, 0.3, 0.5, 0.3)]
+    plain, scaled = (
+        sim.outliers(sim.Dissimilarities.stack([table * unit for table in tables]), sim.FeatureNetwork(TRAITS))
+        for unit in (1, factor)
+    )
+    pd.testing.assert_frame_equal(plain, scaled)
+
+
+def test_subjects_who_all_differ_are_said_to():
+    data = listeners(np.random.default_rng(0), trials=5000, spread=0.2)
+    assert "differ generally" in sim.outliers(data, sim.FeatureChoice(TRAITS)).attrs["notes"][0]
+
+
+def test_two_subjects_have_no_outlier():
+    with pytest.raises(sim.DataError, match="three subjects"):
+        sim.outliers(listeners(np.random.default_rng(0), 2), sim.Saturated())
+
+
+@pytest.mark.parametrize(
+    "table", [np.eye(SIZE) * 20 + np.eye(SIZE, k=-11), np.ones((SIZE, SIZE)), np.eye(SIZE) * 1e9 + 1]
+)
+def test_identical_and_extreme_tables(table):
+    data = sim.Confusions.stack([table] * 3)
+    full, without = (sim.fit(data, sim.FeatureChoice(traits)) for traits in (TRAITS, OTHERS))
+    assert (sim.outliers(data, full.model)["p_adjusted"] == 1).all()
+    assert not (sim.factor_tests(full)["p_value"] < 0.5).any()
+    assert sim.likelihood_ratio(without, full)["p_value"].item() == 1
