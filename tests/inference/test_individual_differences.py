@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import chi2_contingency
 
 import similitude as sim
+from similitude.core import run
 
 POINTS = np.random.default_rng(0).normal(0, 1, (5, 2))
 SIMILARITY = pd.DataFrame(np.exp(-cdist(POINTS, POINTS)), index=list("abcde"), columns=list("abcde"))
@@ -133,3 +135,13 @@ def test_differences_between_subjects_are_not_reported_as_a_sure_effect_of_their
     result = sim.individual_differences(sim.Confusions.from_trials(**trials), sim.Saturated(), by="condition", n_jobs=1)
     assert result["aic"].idxmin() != "pooled"
     assert "does not confirm" in result.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("verb", [sim.individual_differences, sim.outliers])
+def test_the_work_can_be_sent_to_other_processes(verb, monkeypatch):
+    model = sim.FeatureChoice(TRAITS)
+    data = sim.simulate(model, weights=[2, 1, 1], constant=1, trials=50, subjects=3)
+    here = verb(data, model, n_jobs=1)
+    monkeypatch.setattr(run, "_workers_pay", lambda *_: True)
+    monkeypatch.setattr(run, "_on_workers", lambda task, items, _: map(pickle.loads(pickle.dumps(task)), items))
+    pd.testing.assert_frame_equal(verb(data, model), here)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,6 @@ from scipy.special import chdtrc, softmax, xlogy
 from similitude.arrays import Bools, Floats
 from similitude.core import goodness
 from similitude.core.count_fit import CountFit
-from similitude.core.fit import Parametrisation
 from similitude.core.fitting import require_fittable
 from similitude.core.model import Model
 from similitude.core.monte_carlo import Test, simulated_test
@@ -105,23 +105,19 @@ class _Groups:
         require_fittable(summed)
         return self.model.estimate(summed, self.run)
 
-    @cached_property
-    def form(self) -> Parametrisation:
-        if (form := self.pooled.parametrisation) is None:
-            raise DataError(f"{self.model} has no parameters that groups could share. Choose another model.")
-        return form
-
-    def jointly(self, tables: Floats, offered: Bools, own_bias: bool = False, own_scale: bool = False) -> Any:
+    @property
+    def jointly(self) -> Callable[..., Any]:
+        """`fit_shared` from the pooled fit. It is not kept, since it could not be sent to other processes."""
         from similitude.solvers.shared_structure import fit_shared
 
-        form = self.form
-        bounds = form.lower, form.upper
-        return fit_shared(tables, offered, form.evaluate, form.estimate, bounds, own_bias=own_bias, own_scale=own_scale)
+        if (form := self.pooled.parametrisation) is None:
+            raise DataError(f"{self.model} has no parameters that groups could share. Choose another model.")
+        return partial(fit_shared, evaluate=form.evaluate, start=form.estimate, bounds=(form.lower, form.upper))
 
     @cached_property
     def shared(self) -> dict[str, Any]:
-        sharing = {"pooled": (False, False)} | _SHARING
-        return {name: self.jointly(self.tables, self.offered, *own) for name, own in sharing.items()}
+        sharing, fit = {"pooled": (False, False)} | _SHARING, partial(self.jointly, self.tables, self.offered)
+        return {name: fit(own_bias=bias, own_scale=scale) for name, (bias, scale) in sharing.items()}
 
     def alone(self, table: Floats, offered: Bools, run: Run, *, warm: bool) -> tuple[float, int, bool]:
         """One group's log-likelihood, number of parameters and convergence."""
