@@ -4,6 +4,7 @@ import numpy as np
 from harness import Task
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import log_softmax, xlogy
+from tasks.cores import task as on_two_cores
 
 import similitude as sim
 
@@ -50,6 +51,7 @@ def stress(table, coordinates):
     return float(np.sqrt(1 - (observed @ fitted) ** 2 / (observed @ observed) / (fitted @ fitted)))
 
 
+PLANE = ["fit", "--model", "distance-choice", "--dims", "2"]
 TASKS = [
     Task(
         "DistanceChoice, 26 stimuli, 2 dimensions",
@@ -71,4 +73,6 @@ TASKS = [
         peer_loss=stress,
         ratio=3,
     ),
+    on_two_cores("starts of DistanceChoice (long)", 100, [*PLANE, "--starts", "60000"], 1.7),
+    on_two_cores("starts of DistanceChoice (short)", 100, PLANE, 0.95),
 ]

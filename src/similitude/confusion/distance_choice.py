@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from similitude.solvers.choice_space import ChoiceProblem, ChoiceSpace
 
 _EXPONENTS = {"exponential": 1, "gaussian": 2}
-_MOST_COMPARED = 150
+_MOST_COMPARED = 300
 
 
 @record
@@ -189,9 +189,10 @@ class DistanceChoice(Model[Confusions, DistanceChoiceFit]):
     turned to principal axes, and there are n − 1 + nA − A(A + 1)/2 parameters in A dimensions. Other metrics fix the
     rotation, and have n − 1 + (n − 1)A. A monotone decay adds 4.
 
-    The likelihood has many local optima, so the fit is the best of a search, and `convergence` says how many of its
-    starts agree. Groups that errors do not link in both directions may part without limit: they are named in the
-    notes and shown at a finite distance, where the deviance has stopped changing. Each step costs n²A.
+    The likelihood has many local optima, so the fit is the best of a search. `convergence` says how many of its starts
+    agree, and a note says when only one does. Groups that errors do not link in both directions may part without
+    limit: they are named in the notes and shown at a finite distance, where the deviance has stopped changing. Each
+    step costs n²A.
 
     Shepard (1957); Takane & Shibayama (1986). The monotone decay is this project's reading of Molenaar's comment.
 

@@ -65,7 +65,7 @@ def found_once(points: Floats, convergence: Convergence) -> Iterator[str]:
     """The note for an optimum that no second start has confirmed."""
     if convergence.agreeing == 1 and points.any():
         how = "led here" if convergence.starts > 1 else "was made"
-        yield f"Only one start {how}, so there may be a better fit: try more `starts`, or another `seed`."
+        yield f"Only one start {how}, so there may be a better fit: see if another `seed`, with more `starts`, agrees."
 
 
 def unused_dimensions(points: Floats) -> Iterator[str]:

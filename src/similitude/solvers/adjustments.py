@@ -15,11 +15,13 @@ _SCREENED = 25
 
 
 def small_changes(landscape: Landscape, parent: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Copies of one row of parameters with a point moved, or a few reordered: the `count` most promising of each."""
+    """Copies of one row of parameters with points moved or reordered: the most promising, in proportion to `count`."""
     (points,), extras = landscape.split(parent)
     sites, costs = other_places(landscape, parent, points, rng)
-    movers = np.argsort(costs)[: (count + 1) // 2]
-    moved = landscape.join(np.where((movers[:, None] == np.arange(len(points)))[:, :, None], sites, points), extras)
+    movers = np.argsort(costs)[: (count + 1) // 2, None] == np.arange(len(points))
+    if (gaining := costs < 0).sum() > len(movers):
+        movers = np.vstack([movers, gaining])
+    moved = landscape.join(np.where(movers[:, :, None], sites, points), extras)
     if points.shape[1] > 1 and landscape.power >= 2:
         return moved
     shuffled = landscape.join(_shuffles(points, _SCREENED * count, rng), extras)

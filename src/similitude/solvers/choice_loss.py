@@ -53,17 +53,17 @@ class ChoiceLoss:
 
     def unpack(self, extras: Floats, blur: float = SHARP) -> tuple[Floats, Floats]:
         """ln w and the rates, for one vector of extras or for each row."""
-        size, blur = len(self.counts), min(blur, 0.01)  # a heavy blur is meant for the points
-        if self.log_bias is None:
-            return extras[..., :size], rounded(extras[..., size:], blur)
-        return np.tile(self.log_bias, (*extras.shape[:-1], 1)), rounded(extras, blur)
+        size = len(self.counts) if self.log_bias is None else 0
+        log_bias = extras[..., :size] if self.log_bias is None else np.tile(self.log_bias, (*extras.shape[:-1], 1))
+        # A heavy blur is meant for the points.
+        return log_bias, rounded(extras[..., size:], min(blur, 0.01)) if self.decay.size else extras[..., size:]
 
     def __call__(self, distances: Floats, extras: Floats, blur: float) -> tuple[Floats, Floats, Floats]:
         log_bias, rates = self.unpack(extras, blur)
         exponents, steepness = self.decay(distances, rates)
         together, rows, columns, constant = self._margins(blur)
         slopes, by_bias = np.empty(exponents.shape), np.empty(log_bias.shape)
-        values = exponents @ together - log_bias @ columns + constant
+        values = exponents.dot(together) - log_bias.dot(columns) + constant
         _normalise(
             exponents, np.exp(log_bias), together, rows, columns, np.empty((4, 2 * len(rows))), slopes, by_bias, values
         )

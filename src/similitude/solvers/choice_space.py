@@ -130,4 +130,4 @@ class ChoiceProblem:
 
 def usual_starts(size: int) -> int:
     """As many descents as are worth their cost, which grows with the number of pairs."""
-    return int(np.clip(6e6 / size**2, 1, max(384, 6 * size)))
+    return int(np.clip(1.2e7 / size**2, 1, max(384, 6 * size)))

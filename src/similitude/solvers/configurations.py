@@ -8,7 +8,7 @@ One long search would dwell among the relatives of one optimum, so a large one i
 and then pool their optima three times. Islands can run on several cores; their number never depends on the cores.
 """
 
-import time
+import timeit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -26,8 +26,8 @@ from similitude.solvers.optima import SAME, Optima
 _POOLINGS = 3
 _CONVINCING = 3
 _MOST_ADJUSTMENTS = 8
-# Evaluations in a typical descent, and the seconds of work that repay starting more processes.
-_EVALUATIONS, _LONG = 70, 7.0
+# The seconds of work that repay starting more processes.
+_LONG = 7.0
 
 _Each = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 
@@ -105,14 +105,15 @@ def search(
     np.empty(4_000_000)
     # Large batches spread the overhead of small problems; small ones build on each gain sooner.
     batch = int(np.clip(BATCH_CELLS // size**2, 4, np.clip(starts // 8, 16, 32)))
-    # On a line, agreement shows only that the tidying is consistent.
-    breeder = Breeder(landscape, batch, stop_early and (tidy is None or size < 7), tidy)
+    # Early agreement may show only that a tidying, or a heavy blur, leads many starts the same way.
+    stop_early = stop_early and (size < 7 or (tidy is None and len(landscape.blurs) == 1))
+    breeder = Breeder(landscape, batch, stop_early, tidy)
     found, each = _attempt(breeder, targets, dims, starts, guesses, rng, spread)
     for _ in range(attempts - 1):
         if found.agreeing(0) < _CONVINCING:
             found += _attempt(breeder, targets, dims, starts, None, rng, spread)[0]
-    # The blur can misorder optima that are close.
-    rows = found.distinct(SAME)[:3]
+    # The blur can misorder optima that are close, though by less than a short search leaves to chance.
+    rows = found.distinct(SAME)[: min(1 + starts // 20, 3)]
     rows = rows[found.values[found.kept[rows]] <= found.best + found.margin(0.2 * landscape.blurs[-1])]
     ends = each(landscape.polish, list(found.points[rows]))
     best = min(ends, key=lambda end: end.value)
@@ -144,8 +145,8 @@ def _attempt(
         if shares and not breeder.settled(found):
             islands = _islands(shares, np.empty(0), rng)
             found = reduce(add, each(partial(breeder.evolve, found, stages / _POOLINGS), islands), found)
-    if starts >= 16 and not breeder.settled(found):
-        found = _adjusted(breeder, found, min(len(targets), starts // 8), rng, each)
+    if starts >= 4 and not breeder.settled(found):
+        found = _adjusted(breeder, found, min(len(targets), starts // 3), rng, each)
     return found, each
 
 
@@ -166,9 +167,10 @@ def _plan(
     islands = _islands(shares, points, rng)
     if alone:
         return known, islands, False
-    began = time.perf_counter()
-    sample = landscape.evaluate(points[: breeder.batch], landscape.blurs[-1])[0]
-    return known, islands, (time.perf_counter() - began) / len(sample) * _EVALUATIONS * left > _LONG
+    sample = points[: breeder.batch]
+    seconds = min(timeit.repeat(partial(landscape.evaluate, sample, landscape.blurs[-1]), number=1, repeat=3))
+    evaluations = 60 + size / 4  # in a typical descent
+    return known, islands, seconds / len(sample) * evaluations * left > _LONG
 
 
 def _islands(shares: list[int], fresh: Floats, rng: np.random.Generator) -> list[Island]:
@@ -181,7 +183,7 @@ def _shares(total: int, parts: int) -> list[int]:
 
 
 def _adjusted(breeder: Breeder, found: Optima, count: int, rng: np.random.Generator, each: _Each) -> Optima:
-    """With the best optimum given all the small changes that improve it, trying `count` of each kind at a time."""
+    """With the best optimum given all the small changes that improve it, trying about `count` at a time."""
     landscape = breeder.landscape
     for _ in range(_MOST_ADJUSTMENTS):
         (changes,) = each(partial(small_changes, landscape, found.points[:1], count), [rng])

@@ -33,7 +33,7 @@ def disturb(landscape: Landscape, parents: Floats, rng: np.random.Generator, *, 
 def cross(landscape: Landscape, parents: Floats, mates: Floats, rng: np.random.Generator) -> Floats:
     """Each parent, with one group of neighbours arranged as in its mate: optima are often better in different parts."""
     (points, extras), others = landscape.split(parents), landscape.split(mates)[0]
-    inside = np.concatenate([_groups(one, 1, rng)[0] for one in points])
+    inside = _groups(points[0], len(points), rng)[0]  # good optima mostly agree on who are neighbours
     weights = np.where(inside, 1, 0.1)
     here, there = (
         (weights * one).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True) for one in (points, others)

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
 
 from similitude.arrays import Floats
 from similitude.solvers.descent import Descents, Preconditioner, descend
@@ -232,23 +233,25 @@ class Landscape:
     def _preconditioner(self, springs: Floats, among_extras: Floats) -> Preconditioner:
         """The inverse Hessian of springs between the pairs: one row of `springs` for all axes, or a row for each."""
         pairs, size = self.loss.pairs, self.loss.pairs.size
-        squares = [pairs.square(row) for row in springs]
-        loads = np.array([square.sum(axis=1) for square in squares])
+        loads = np.array([pairs.totals(row) for row in springs])
         # Where every point is held about evenly by most of the others, each yields to a force as if they stood still.
         even = self.basis is None and np.all(
-            loads**2 > 0.6 * (size - 1) * np.array([np.vecdot(one, one) for one in squares])
+            loads**2 > 0.6 * (size - 1) * np.array([pairs.totals(row**2) for row in springs])
         )
-        blocks = (size - 1) / size / loads if even else np.array([self._compliance(square) for square in squares])
+        blocks = (
+            (size - 1) / size / loads if even else np.array([self._compliance(pairs.square(row)) for row in springs])
+        )
         extras = _inverse(among_extras)
 
         def precondition(gradients: Floats) -> Floats:
-            axes = self._axes(gradients)
+            count, cut = len(gradients), gradients.shape[1] - len(extras)
+            shaped, axes = np.empty(gradients.shape), gradients[:, :cut].reshape(count, -1, size)
             if even:
-                shaped = axes * blocks
+                axes = axes * blocks
             else:
-                shaped = axes.reshape(-1, size) @ blocks[0] if len(blocks) == 1 else axes[:, :, None] @ blocks
-            shaped = shaped.reshape(len(axes), -1)
-            return np.concatenate((shaped, gradients[:, -self._extra :] @ extras), axis=1) if self._extra else shaped
+                axes = axes.reshape(-1, size).dot(blocks[0]) if len(blocks) == 1 else axes[:, :, None] @ blocks
+            shaped[:, :cut], shaped[:, cut:] = axes.reshape(count, cut), gradients[:, cut:].dot(extras)
+            return shaped
 
         return precondition
 
@@ -266,4 +269,10 @@ def _inverse(curvature: Floats) -> Floats:
     diagonal = np.diag(curvature)
     scale = np.where(diagonal > 0, diagonal, np.inf) ** -0.5
     scales = np.outer(scale, scale)
-    return np.linalg.inv(curvature * scales + 1e-11 * np.eye(len(scale))) * scales
+    scaled = curvature * scales + 1e-11 * np.eye(len(scale))
+    # Cholesky's method takes a third of the work, unless rounding has left the matrix indefinite.
+    factor, failed = dpotrf(scaled.T) if len(scale) else (None, True)
+    if failed:
+        return np.linalg.inv(scaled) * scales
+    half = dpotri(factor, overwrite_c=True)[0]
+    return (half + half.T - np.diag(np.diag(half))) * scales

@@ -69,13 +69,18 @@ class Optima:
 
     def arrivals(self) -> int:
         """How many descents reached the best optimum, other than from a disturbed copy of it."""
-        limit = self.best + self.margin(SAME)
+        limit = self.best + self._slack
         return int(np.sum((self.values <= limit) & (self.origins > limit)))
 
     def agreeing(self, *rows: int) -> int:
         """How many fresh starts led to the optima in these rows of `points`, at once or through disturbed copies."""
         gaps = np.abs(self.values - self.values[self.kept[list(rows)], None]).min(axis=0)
-        return len(np.unique(self.roots[gaps <= self.margin(SAME)]))
+        return len(np.unique(self.roots[gaps <= self._slack]))
+
+    @property
+    def _slack(self) -> float:
+        """Descents along a valley that leads to a limit stop at slightly different places: about 0.01 in a deviance."""
+        return self.margin(SAME) + 0.005 * min(self.floor, 1)
 
 
 def _distinct(ranked: list[float], floor: float, share: float, roots: list[int] | None) -> list[int]:

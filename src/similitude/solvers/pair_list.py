@@ -38,6 +38,10 @@ class PairList:
         half.ravel()[self._cells] = values
         return half + half.T
 
+    def totals(self, values: Floats) -> Floats:
+        """The sum over each object's pairs."""
+        return np.bincount(self.first, values, self.size) + np.bincount(self.second, values, self.size)
+
     def distances(self, parameters: Floats, dims: int, power: float, blur: float) -> Floats:
         """For each row of `parameters`, which begins with the coordinates axis by axis, the distance of every pair."""
         distances = np.zeros((len(parameters), len(self.first)))
