@@ -40,7 +40,7 @@ class PairList:
 
     def totals(self, values: Floats) -> Floats:
         """The sum over each object's pairs."""
-        return np.bincount(self.first, values, self.size) + np.bincount(self.second, values, self.size)
+        return np.add(*(np.bincount(ends, values, self.size) for ends in (self.first, self.second)), dtype=float)
 
     def distances(self, parameters: Floats, dims: int, power: float, blur: float) -> Floats:
         """For each row of `parameters`, which begins with the coordinates axis by axis, the distance of every pair."""
