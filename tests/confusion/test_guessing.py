@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import combinations, product
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -176,6 +177,15 @@ def test_the_gradient_of_confusion_choice(graded, blur):
     assert landscape.evaluate(point[None], blur)[1][0] == approx(numerical, abs=1e-4)
 
 
+def test_a_long_order_of_precedence_gives_the_first_admissible_response():
+    points, bias = np.linspace(0, 1, 12), np.exp(-20.0 * np.arange(12))
+    admitted = ndtr(-np.abs(points - points[:, None]))
+    expected = admitted / (1 - admitted) * (1 - admitted).cumprod(axis=1)
+    expected[:, 0] += (1 - admitted).prod(axis=1)
+    found = sim.ConfusionChoice(1).expectation(coordinates=points, thresholds=0, bias=bias)
+    assert found.to_numpy() == approx(expected, rel=1e-6)
+
+
 def test_graded_confusion_choice_contains_distance_choice():
     truth = sim.DistanceChoice(1).expectation(coordinates=[0, 1, 1.5, 3, 4], bias=BIAS)
     counts = (1e5 * truth).round()
@@ -244,6 +254,35 @@ def test_even_a_short_search_does_not_depend_on_the_order():
     counts, order = table(5, 20, size=8), np.random.default_rng(0).permutation(8)
     one, other = (fitted(each, sim.ConfusionChoice(2), starts=2) for each in (counts, counts[np.ix_(order, order)]))
     assert other.points == approx(one.points[order])
+
+
+def rugged(seed, size):
+    rng = np.random.default_rng(seed)
+    return rng.poisson(6 * np.exp(1.2 * rng.normal(size=(size, size)))) + 60 * np.eye(size, dtype=int)
+
+
+def test_seeds_agree_on_an_optimum_that_descent_from_the_map_misses():
+    counts, model = rugged(1, 7), sim.ConfusionChoice(1)
+    one, other = (fitted(counts, model, starts=None, seed=seed) for seed in (0, 1))
+    assert one.deviance == approx(other.deviance, abs=0.01)
+    assert one.deviance < fitted(counts, model, starts=1).deviance - 1
+    assert one.convergence.agreeing >= 4
+    assert not any("Only one" in note for note in one.notes)
+
+
+def test_an_optimum_that_was_found_once_says_so():
+    fit = fitted(rugged(0, 16) // 10, sim.ConfusionChoice(1), starts=48)
+    assert fit.convergence.agreeing == 1
+    assert any("Only one" in note for note in fit.notes)
+
+
+@pytest.mark.parametrize("model", [sim.Overlap(), sim.ConfusionChoice(2)], ids=str)
+def test_starts_give_the_same_fit_wherever_they_run(model):
+    alone = fitted(rugged(2, 6), model, starts=24, n_jobs=1)
+    with joblib.parallel_config("threading"):
+        spread = fitted(rugged(2, 6), model, starts=24, n_jobs=3)
+    assert alone.convergence.starts > 1
+    assert (spread.probability_array == alone.probability_array).all()
 
 
 AWKWARD = {

@@ -19,7 +19,7 @@ from similitude.core.model import Model, Occasion, Proposal
 from similitude.core.options import options, record
 from similitude.core.run import Run
 from similitude.core.spatial_fit import SpatialFit
-from similitude.core.spatial_model import known_coordinates, require_space, unused_dimensions
+from similitude.core.spatial_model import found_once, known_coordinates, require_space, unused_dimensions
 from similitude.data.confusions import Confusions
 from similitude.solvers.geometry import distances_and_jacobian, free_coordinates, minkowski
 
@@ -106,8 +106,7 @@ class ConfusionChoiceFit(SpatialFit, GuessingFit):
             }
         )
         yield from unused_dimensions(self.points)
-        if self.convergence.agreeing == 1 < self.convergence.starts:
-            yield "Only one start reached this fit, so there may be a better one: try more `starts`, or more `dims`."
+        yield from found_once(self.points, self.convergence)
 
 
 @options
@@ -121,7 +120,7 @@ class ConfusionChoice(Model[Confusions, ConfusionChoiceFit]):
 
     The likelihood has many local optima, so independent searches are made, and longer ones until several agree or the
     table's size allows no more. Thresholds, biases and distances that would grow without limit are named in the notes
-    and shown where the deviance has stopped changing. A step costs about 32 n², through an integral that replaces the
+    and shown where the deviance has stopped changing. A step costs about 25 n², through an integral that replaces the
     sum over 2ⁿ sets.
 
     Nakatani (1972); Molenaar's comment on Takane & Shibayama (1986). They only outline the model; the definition is

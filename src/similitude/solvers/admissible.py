@@ -18,9 +18,10 @@ import numpy as np
 from similitude.arrays import Floats
 from similitude.solvers.jit import compiled
 
-_WEAKEST = 1e-40
+# Biases that form an order of precedence lie a factor of about 1e6 apart at each of its steps.
+_WEAKEST = 1e-100
 # Loops over the nodes vectorise fully in multiples of _BLOCK. They end once every u·v has passed _FADED.
-_BLOCK, _FADED = 32, 15.0
+_BLOCK, _FADED = 8, 15.0
 
 
 class Rule(NamedTuple):
@@ -32,7 +33,7 @@ class Rule(NamedTuple):
 
     @classmethod
     def spaced(cls, step: float, reach: float) -> "Rule":
-        grid = -2.75 + step * np.arange(_BLOCK * math.ceil(98 / step / _BLOCK))
+        grid = -2.75 + step * np.arange(_BLOCK * math.ceil((7 - math.log(_WEAKEST)) / step / _BLOCK))
         nodes = np.exp(grid - np.exp(-grid))
         return cls(nodes, step * nodes * (1 + np.exp(-grid)), reach)
 
@@ -182,6 +183,7 @@ def _integrate(
                         by_admitted += without * (w * v * e - (1 - e) * others)
                         by_strength += without * e * (w - nodes[m] * (w * v + others))
                     by_admitted -= guessed * empty / barred[k]
+                    by_strength *= v > _WEAKEST
                 tables[1, at, i, k], tables[2, at, i, k] = a * v * by_strength, by_admitted
                 scaling += a * v * by_strength
             for k in range(size):

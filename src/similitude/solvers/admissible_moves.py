@@ -67,6 +67,11 @@ def _rearrange(child: _Child, mate: _Child, rng: np.random.Generator) -> None:
         _recast(child, mate, rng)
 
 
+def _scatter(child: _Child, mate: _Child, rng: np.random.Generator) -> None:
+    """Forget the map, since searches that all began near the distance-choice map would agree too readily."""
+    child.points = rng.standard_normal(child.points.shape) * child.points.std() * rng.uniform(0.5, 1.2)
+
+
 def _toss(child: _Child, mate: _Child, rng: np.random.Generator) -> None:
     """Put a point or two anywhere, even far out, where guessing alone explains their errors."""
     few, radius = child.few(rng, 2), np.linalg.norm(child.points, axis=1).max()
@@ -152,6 +157,6 @@ def _adopt(child: _Child, mate: _Child, rng: np.random.Generator) -> None:
     child.thresholds, child.log_bias = mate.thresholds, mate.log_bias
 
 
-OPENING: dict[Move, int] = {_rearrange: 1, _split: 2, _tilt: 1, _toss: 1}
+OPENING: dict[Move, int] = {_scatter: 5, _rearrange: 1, _split: 2, _tilt: 1, _toss: 1}
 MOVES: dict[Move, int] = {_rearrange: 6, _cross: 5, _toss: 4, _recast: 2, _favour: 2, _tilt: 2}
-MOVES |= dict.fromkeys([_imitate, _stretch, _split, _jolt, _extend, _swap, _scale, _adopt], 1)
+MOVES |= dict.fromkeys([_scatter, _imitate, _stretch, _split, _jolt, _extend, _swap, _scale, _adopt], 1)

@@ -46,7 +46,7 @@ def evolve(loss: AdmissibleLoss, guesses: Floats, descents: int, rng: np.random.
         gaps = _gaps(loss, points[order])
         if generation == 1:
             better = slice(len(order) // 2 + 1)
-            widest = _WIDEST * np.median(gaps[better, better])
+            widest = _WIDEST * float(np.median(gaps[better, better]))
         kept = order[_apart(gaps, widest * max(1 - generation / (0.9 * generations), _NARROWEST))]
         points, values = points[kept[: 2 + brood // 3]], values[kept[: 2 + brood // 3]]
         if generation < generations:
