@@ -41,6 +41,8 @@ REFERENCES = (
     "Psychometrika, 29, 1–27.",
     "Luce, R. D. (1963). Detection and recognition. In R. D. Luce, R. R. Bush & E. Galanter (Eds.), Handbook of "
     "mathematical psychology (Vol. 1). Wiley.",
+    "Medin, D. L., & Schaffer, M. M. (1978). Context theory of classification learning. Psychological Review, 85, "
+    "207–238.",
     "Nakatani, L. H. (1972). Confusion-choice model for multidimensional psychophysics. Journal of Mathematical "
     "Psychology, 9.",
     "Navarro, D. J., & Lee, M. D. (2004). Common and distinctive features in stimulus similarity: A modified version "
@@ -52,6 +54,10 @@ REFERENCES = (
     "distance in psychological space. Psychometrika, 22, 325–345.",
     "Shepard, R. N., & Arabie, P. (1979). Additive clustering: Representation of similarities as combinations of "
     "discrete overlapping properties. Psychological Review.",
+    "Smith, J. E. K. (1980). Models of identification. In R. S. Nickerson (Ed.), Attention and performance VIII. "
+    "Erlbaum.",
+    "Smith, J. E. K. (1982). Recognition models evaluated: A commentary on Keren and Baggen. Perception & "
+    "Psychophysics, 31, 183–189.",
     _TAKANE,
     "Townsend, J. T. (1971). Theoretical analysis of an alphabetic confusion matrix. Perception & Psychophysics, 9, "
     "40–50.",
