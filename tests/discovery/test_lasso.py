@@ -111,6 +111,15 @@ def test_a_chosen_penalty_stops_short_of_too_many_features(monkeypatch, criterio
     assert any("A smaller penalty may predict better" in note for note in fit.notes)
 
 
+def test_slight_gains_end_a_path_of_many_features(monkeypatch):
+    data = heard(12, 2000)
+    whole = sim.fit(data, sim.FeatureChoice()).path
+    monkeypatch.setattr("similitude.discovery.tracing._MANY_FEATURES", 3)
+    short = sim.fit(data, sim.FeatureChoice()).path
+    assert len(short.penalties) < len(whole.penalties)
+    assert short.scores.min() == approx(whole.scores.min(), rel=0.02)
+
+
 def test_the_many_features_of_a_dense_table_balance_their_costs():
     rng = np.random.default_rng(0)
     points = rng.normal(size=(36, 3))

@@ -14,7 +14,8 @@ from similitude.discovery.sketch import sketch
 
 EXACT = 1e-6  # the share by which a pull may exceed the penalty in a certified solution
 MOST_FEATURES = 10_000
-_MOST_SKETCHES = 6  # in a row, before an exact solve takes over
+MOST_SOLVED = 1000  # features, up to which an exact solve is a cheap way out of a sketch's troubles
+_MOST_SKETCHES = 6  # in a row, while there are too many features
 _CROWDING_STEPS = 100  # the further steps of a sketch with as many features as pairs
 # Up to this many features, entries of their table and biases, an exact solve is as quick as a sketch.
 _FEW_FEATURES, _FEW_ENTRIES, _FEW_BIASES = 100, 30_000, 200
@@ -82,7 +83,7 @@ def next_stage(
 def _solved(
     objective: Objective, bits: Bools, common: Bools, costs: Floats, start: Solution, slope: Slope, care: Care
 ) -> Solution:
-    """The weights on a working set, of which no more are positive than there are pairs."""
+    """The weights on a working set. An optimum needs no more features than pairs, and a sketch is kept near that."""
     few = len(common) <= _FEW_FEATURES and bits.size <= _FEW_ENTRIES
     if care.steps and len(common) and not (few and (start.log_bias is None or len(bits) <= _FEW_BIASES)):
         pairs = len(bits) * (len(bits) - 1) // 2
@@ -90,8 +91,10 @@ def _solved(
         steps = care.steps + _CROWDING_STEPS * len(common) // pairs
         for _ in range(_MOST_SKETCHES):
             start = sketch(objective, bits, common, costs=costs, start=start, slope=slope, steps=steps)
-            if np.count_nonzero(start.weights) <= pairs:
+            if np.count_nonzero(start.weights) <= (pairs if pairs <= MOST_SOLVED else 1.25 * pairs):
                 return start
+        if pairs > MOST_SOLVED:
+            return start
     return objective.solve(bits, common, costs=costs, start=start)
 
 

@@ -10,6 +10,7 @@ from similitude.solvers.projected import descend_projected
 from similitude.solvers.rough_design import RoughDesign
 
 _BALANCED = 0.02  # a sketch has converged when each pull is within this share of its feature's cost
+_ROUNDING = 1e-6  # of a pull in single precision, as a share of the expected errors
 
 
 def sketch(
@@ -44,6 +45,8 @@ def sketch(
     first = np.r_[log_bias, start.constant + means @ weights, weights] * scales
     balanced = _BALANCED * costs / scales[biases + 1 :]
     tolerances = np.r_[np.full(biases + 1, balanced.min()), balanced]
+    if biases:
+        tolerances = np.maximum(tolerances, _ROUNDING * total / scales)
     last, converged = descend_projected(gradient_at, first, unbounded=biases + 1, tolerances=tolerances, steps=steps)
     point = point_at(last)
     return Solution(

@@ -12,7 +12,7 @@ import numpy as np
 from similitude.arrays import Floats
 from similitude.core.progress import progress_bar
 from similitude.core.run import Run
-from similitude.discovery.columns import EXACT, MOST_FEATURES, Care, Stage, first_stage, next_stage
+from similitude.discovery.columns import EXACT, MOST_FEATURES, MOST_SOLVED, Care, Stage, first_stage, next_stage
 from similitude.discovery.objective import Fold, Objective, Solution
 from similitude.discovery.pools import MOST_CERTIFIED, Pool
 from similitude.errors import DataError
@@ -25,14 +25,14 @@ _ALL_PROVEN = 22  # objects, up to which a proof is cheap enough for every penal
 _EXHAUSTED_OBJECTS, _EXHAUSTED_FEATURES = 50, 400  # up to which a local search runs out of violators in seconds
 _LARGE = 200  # objects, beyond which a step past the best penalty takes longer than all the steps before it
 _MOST_CHOSEN = MOST_FEATURES * 6 // 10  # features, from which another step might not have room
-_MOST_SOLVED = 1000  # features, up to which an exact solve steps in where single precision has too few digits
+_MANY_FEATURES, _SLIGHT = 1600, 0.02  # with so many, a step must gain this share of the held-out loss
 _LONG_SECONDS = 8.0
 
 _PROOF = Care(EXACT, prove=True)
 # A pull that is 5% above the penalty moves a held-out score by far less than its error, and 15% by little more.
 _CLOSE = Care(0.05)
 _ROUGH = Care(0.15, steps=10)
-_FINISHED = replace(_ROUGH, steps=500)
+_FINISHED = replace(_ROUGH, steps=1000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,9 @@ class Tracer:
                 errors = (losses - losses[chosen]).std(axis=1, ddof=1) * len(folds) ** 0.5 if len(folds) > 1 else None
                 # On a small table the curve can dip twice, so a rise must stand out from its error or else last.
                 clear = errors is None or (scores[-1] > scores[chosen] + errors[-1] and scores[-1] > scores[-2])
-                if self._is_past(scores, chosen, patience=2 if clear or not self.provable else 5):
+                if self._is_spent(scores) or self._is_past(
+                    scores, chosen, patience=2 if clear or not self.provable else 5
+                ):
                     break
             self._settle(chosen, penalties[chosen])
         return Trace(penalties[: len(scores)], self.stages, chosen, "cross-validation", scores, errors)
@@ -157,9 +159,17 @@ class Tracer:
             stage = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, _ROUGH)
         care = _PROOF if self.provable or (given and small) else _FINISHED
         stage = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, care)
-        if care.steps and not stage.solution.converged and len(stage.solution.weights) <= _MOST_SOLVED:
+        # Nearly exact data can ask for more digits than a sketch has.
+        if care.steps and not stage.solution.converged and len(stage.solution.weights) <= MOST_SOLVED:
             stage = next_stage(self.objective, self.pool, stage.solution, penalty, self.rng, replace(care, steps=None))
         self.stages[place] = stage
+
+    def _is_spent(self, scores: Floats) -> bool:
+        """Whether further steps, with so many features, would take most of the time for 1% of the held-out loss."""
+        if len(scores) < max(self.fewest, 3) or len(self.stages[-1].solution.weights) < _MANY_FEATURES:
+            return False
+        before, last = -np.diff(scores[-3:])
+        return bool(last < min(before, _SLIGHT * scores[-1]))
 
     def _is_past(self, scores: Floats, best: int, *, patience: int) -> bool:
         """Whether the best penalty is behind, or no smaller one can be reached."""
