@@ -165,7 +165,7 @@ class Tracer:
         self.stages[place] = stage
 
     def _is_spent(self, scores: Floats) -> bool:
-        """Whether further steps, with so many features, would take most of the time for 1% of the held-out loss."""
+        """Whether further steps, with so many features, would take most of the time for a slight held-out gain."""
         if len(scores) < max(self.fewest, 3) or len(self.stages[-1].solution.weights) < _MANY_FEATURES:
             return False
         before, last = -np.diff(scores[-3:])
