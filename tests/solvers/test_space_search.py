@@ -29,7 +29,7 @@ def ratings():
 
 
 @pytest.mark.parametrize(
-    "model", [sim.DistanceChoice(1), sim.DistanceChoice(2), sim.Scaling(2, metric=1), sim.DistanceDensity(2)]
+    "model", [sim.DistanceChoice(1), sim.DistanceChoice(3), sim.Scaling(2, metric=1), sim.DistanceDensity(2)]
 )
 def test_workers_give_the_same_answer(model, counts, ratings, monkeypatch):
     data, sent, on_workers = counts if model.accepts is sim.Confusions else ratings, [], run._on_workers
@@ -48,8 +48,11 @@ def test_islands_share_out_exactly_the_starts_asked_for(counts, ratings, starts)
     assert sim.fit(ratings, sim.DistanceDensity(1), starts=starts).convergence.starts == starts
 
 
-def test_seeds_agree_on_a_long_line(counts):
-    assert np.ptp([sim.fit(counts, sim.DistanceChoice(1), seed=seed).statistics.deviance for seed in range(2)]) < 0.01
+@pytest.mark.parametrize("dims", [1, 3])
+def test_seeds_agree_on_a_larger_table(counts, dims):
+    assert (
+        np.ptp([sim.fit(counts, sim.DistanceChoice(dims), seed=seed).statistics.deviance for seed in range(2)]) < 0.01
+    )
 
 
 @pytest.mark.parametrize("model", [sim.DistanceChoice(2), sim.Scaling(2), sim.DistanceDensity(2)])

@@ -10,8 +10,8 @@ import numpy as np
 
 from similitude.arrays import Floats, Ints
 from similitude.solvers.descent import Descents
-from similitude.solvers.disturbances import cross, disturb, frames
-from similitude.solvers.geometry import torgerson
+from similitude.solvers.disturbances import cross, detour, disturb, frames
+from similitude.solvers.geometry import principal_axes, torgerson
 from similitude.solvers.landscape import Landscape
 from similitude.solvers.optima import ALIKE, Optima
 
@@ -78,9 +78,16 @@ class Breeder:
             first = fresh[:1] if known is None else known.points[:1]
             fresh = self.tidy(fresh, self.landscape.explore(first, tolerance=_ROUGH, steps=50).points[0], rng)
         news, best, count = [], np.inf if known is None else known.best, -(-len(fresh) // self.batch)
+        # From three dimensions up, a detour through one more does better than the heaviest blur.
+        roomy = (
+            self.landscape.power == 2 and len(self.landscape.blurs) > 2 and self.landscape.split(fresh)[0].shape[2] > 2
+        )
         for batch in range(count):
-            # The heaviest blur gives the best optima on the whole, and lighter ones give variety.
-            news.append(self.begin(fresh[batch::count], int(rng.integers(3)) if batch else 0, best, rng))
+            if roomy:
+                news.append(self.begin(detour(self.landscape, fresh[batch::count], rng), 1, best, rng))
+            else:
+                # The heaviest blur gives the best optima on the whole, and lighter ones give variety.
+                news.append(self.begin(fresh[batch::count], int(rng.integers(3)) if batch else 0, best, rng))
             best = min(best, news[-1].best)
         return news
 
@@ -122,8 +129,7 @@ def opening(landscape: Landscape, targets: Floats, dims: int, count: int, rng: n
         return starts
     lifted = nudged(landscape, landscape.join(classical[None]), rng)
     roomy, extras = landscape.split(landscape.explore(lifted, tolerance=1e-4, steps=50).points)
-    centred = roomy[0] - roomy[0].mean(axis=0)
-    principal = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+    principal = principal_axes(roomy[0])
     views = frames(dims + 2, dims, np.linspace(0, 1.5, count // 2), rng)
     if landscape.power != 2:
         views[1::2] = np.eye(dims + 2, dims) @ frames(dims, dims, np.full(len(views) // 2, 3.0), rng)

@@ -23,6 +23,8 @@ from similitude.solvers.breeding import Breeder, Island, Tidy, nudged, opening
 from similitude.solvers.landscape import BATCH_CELLS, Landscape
 from similitude.solvers.optima import SAME, Optima
 
+# The most descents for each island, the share of them made before any pooling, and the share that start afresh.
+_ISLAND, _APART, _FRESH = 300, 0.7, 0.25
 _POOLINGS = 3
 _CONVINCING = 3
 _MOST_ADJUSTMENTS = 8
@@ -136,7 +138,9 @@ def _attempt(
 
     Even lone tasks go through `spread`, so that all the arithmetic is done alike wherever the others run.
     """
-    ((known, islands, long),) = spread(partial(_plan, breeder, targets, dims, starts, guesses), [rng], long=False)
+    ((known, islands, long),) = spread(
+        partial(_plan, breeder, targets, dims, starts, guesses), rng.spawn(1), long=False
+    )
     each = partial(spread, long=long)
     parts = each(partial(breeder.evolve, known, 1), islands)
     found = reduce(add, parts if known is None else [known, *parts])
@@ -160,9 +164,9 @@ def _plan(
     if left < 1:
         return known, [], False
     alone = left < 4 or (left <= 400 and size <= 30)
-    count = 1 if alone else 2 * max(round(left / np.clip(3e6 / size**2, 8, 300) / 2), 1)
-    shares = _shares(left if alone or left < 8 * count else int(0.7 * left), count)
-    fresh = min(sum(shares), max(left // 4, min(breeder.batch, 1 + left // 2), count))
+    count = 1 if alone else 2 * max(round(left / np.clip(3e6 / size**2, 8, _ISLAND) / 2), 1)
+    shares = _shares(left if alone or left < 8 * count else int(_APART * left), count)
+    fresh = min(sum(shares), max(int(_FRESH * left), min(breeder.batch, 1 + left // 2), count))
     points = opening(landscape, targets, dims, fresh, rng)
     islands = _islands(shares, points, rng)
     if alone:
@@ -186,7 +190,7 @@ def _adjusted(breeder: Breeder, found: Optima, count: int, rng: np.random.Genera
     """With the best optimum given all the small changes that improve it, trying about `count` at a time."""
     landscape = breeder.landscape
     for _ in range(_MOST_ADJUSTMENTS):
-        (changes,) = each(partial(small_changes, landscape, found.points[:1], count), [rng])
+        (changes,) = each(partial(small_changes, landscape, found.points[:1], count), rng.spawn(1))
         trial = partial(landscape.explore, tolerance=SAME, steps=100, rival=found.best)
         ends = each(trial, np.array_split(changes, -(-len(changes) // breeder.batch)))
         points, values = np.vstack([end.points for end in ends]), np.concatenate([end.values for end in ends])

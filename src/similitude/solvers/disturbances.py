@@ -6,7 +6,7 @@ Each move takes the parent, as a row of parameters and as points, and gives a st
 import numpy as np
 
 from similitude.arrays import Bools, Floats
-from similitude.solvers.geometry import minkowski
+from similitude.solvers.geometry import minkowski, principal_axes
 from similitude.solvers.landscape import Landscape
 
 
@@ -40,6 +40,16 @@ def cross(landscape: Landscape, parents: Floats, mates: Floats, rng: np.random.G
     )
     left, _, right = np.linalg.svd((weights * (others - there)).transpose(0, 2, 1) @ (points - here))
     return landscape.join(np.where(inside, (others - there) @ left @ right + here, points), extras)
+
+
+def detour(landscape: Landscape, starts: Floats, rng: np.random.Generator) -> Floats:
+    """Each start after a rough descent with one more axis, in which groups can get round each other."""
+    points, extras = landscape.split(starts)
+    lifted = np.dstack([points, 0.5 * points.std() * rng.standard_normal(points.shape[:2])])
+    points, extras = landscape.split(
+        landscape.explore(landscape.join(lifted, extras), tolerance=1e-3, steps=80, turn=-2).points
+    )
+    return landscape.join(principal_axes(points)[:, :, :-1], extras)
 
 
 def _shake(landscape: Landscape, parent: Floats, points: Floats, count: int, rng: np.random.Generator) -> Floats:

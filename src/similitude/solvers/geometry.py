@@ -33,15 +33,19 @@ def torgerson(distances: Floats, dims: int) -> Floats:
     return np.pad(axes, ((0, 0), (0, dims - axes.shape[1])))
 
 
+def principal_axes(coordinates: Floats) -> Floats:
+    """A configuration, or each of a stack, centred and turned to its principal axes, the widest first."""
+    centred = coordinates - coordinates.mean(axis=-2, keepdims=True)
+    return centred @ np.linalg.eigh(centred.mT @ centred)[1][..., ::-1]
+
+
 def canonical_axes(coordinates: Floats, power: float, dims: int) -> Floats:
     """Centre the points, turn them to principal axes if the metric allows, order axes by spread and fix their signs.
 
     The point farthest along each axis is on its positive side, so the order of the objects does not matter. Axes
     with no spread beyond the solver's tolerance become zero, as do those added to make up `dims`.
     """
-    centred = coordinates - coordinates.mean(axis=0)
-    if power == 2:
-        centred = centred @ np.linalg.eigh(centred.T @ centred)[1]
+    centred = principal_axes(coordinates) if power == 2 else coordinates - coordinates.mean(axis=0)
     centred = centred[:, np.argsort(-(centred**2).sum(axis=0), kind="stable")]
     spreads = centred.std(axis=0)
     centred = np.pad(centred * (spreads > _FLAT * spreads[0]), ((0, 0), (0, dims - len(spreads))))
