@@ -7,7 +7,6 @@ from scipy.optimize import nnls
 from scipy.spatial.distance import squareform
 
 import similitude as sim
-from similitude.confusion.likelihood import Likelihood
 from similitude.core.run import Run
 from similitude.discovery.search import search_features
 from similitude.proximity.least_squares import LeastSquares
@@ -113,29 +112,18 @@ def test_groups_replace_a_code_that_fits_better(trials, exact):
     chances = quirks * (0.04 * (group[:, None] == group) + 0.001) + 0.7 * np.eye(120)
     data = sim.Confusions(rng.multinomial(trials, chances / chances.sum(axis=1, keepdims=True)))
     fit = sim.fit(data, sim.FeatureChoice(sim.Search()))
-    none = fit.features.bits[:, :0]
-    code = search_features(Likelihood(data), none, np.zeros(0, dtype=bool), len(fit.features), Run())
-    assert 2 * code.loss < fit.statistics.deviance
+    code = sim.fit(data, sim.FeatureChoice(sim.Search(len(fit.features))))
+    assert code.statistics.deviance < fit.statistics.deviance
+    assert "wide splits" in " ".join(code.notes) and "wide splits" not in " ".join(fit.notes)
     assert len(sets_of(fit.features.bits) & sets_of(group[:, None] == np.arange(20))) >= exact
 
 
-def test_a_size_gives_that_many_of_the_same_groups():
-    data = sim.Confusions(grouped_counts(np.arange(72) % 12, 200, 0)[0])
-    every = sim.fit(data, sim.FeatureChoice(sim.Search())).features.bits
-    for size in (5, every.shape[1] + 2):
-        fit = sim.fit(data, sim.FeatureChoice(sim.Search(size)))
-        assert len(fit.features) == size and "nested groups" in " ".join(fit.notes)
-        assert sets_of(every[:, :size]) <= sets_of(fit.features.bits)
-
-
-@pytest.mark.parametrize("size", [None, 2])
-def test_strong_crossing_features_are_not_taken_for_a_code_of_their_cells(size):
+def test_strong_crossing_features_are_not_taken_for_a_code_of_their_cells():
     rng = np.random.default_rng(0)
     bits = rng.random((150, 4)) < 0.5
     strength = np.exp(-squareform(2 + design(bits, False) @ rng.uniform(1.5, 2.5, 4)))
     counts = rng.multinomial(50, strength / strength.sum(axis=1, keepdims=True))
-    found = sets_of(sim.fit(sim.Confusions(counts), sim.FeatureChoice(sim.Search(size))).features.bits)
-    assert found <= sets_of(bits) and len(found) == (size or 4)
+    assert sets_of(sim.fit(sim.Confusions(counts), sim.FeatureChoice(sim.Search())).features.bits) == sets_of(bits)
 
 
 def test_groups_are_found_in_ratings_beside_a_fixed_feature():

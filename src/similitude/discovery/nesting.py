@@ -27,10 +27,11 @@ _WORTH_MOVING = 4.0  # in −2 ln L
 
 
 def groups_in_place_of(
-    objective: Objective, base: Solution, free: Solution, groups: Solution, search_again: Callable[[], Solution]
+    objective: Objective, free: Solution, fixed: int, most: int, search_again: Callable[[], Solution]
 ) -> Solution | None:
-    """The nested groups in canonical order, if they are a better account than the freely found features."""
-    fixed = len(base.weights)
+    """Up to `most` nested groups in canonical order, if they are a better account than the freely found features."""
+    base = objective.solve(free.bits[:, :fixed], free.common[:fixed])
+    groups = _nested_groups(objective, base, most)
     if beats(objective, groups, free, fixed):
         return canonical(objective, _with_crossing(objective, groups, free, fixed), fixed=fixed)
     return canonical(objective, groups, fixed=fixed) if is_code(objective, base, free, groups, search_again) else None
@@ -52,7 +53,7 @@ def _with_crossing(objective: Objective, groups: Solution, free: Solution, fixed
     return groups
 
 
-def nested_groups(objective: Objective, base: Solution, most: int) -> Solution:
+def _nested_groups(objective: Objective, base: Solution, most: int) -> Solution:
     """The features of `base`, then up to `most` groups that each pay their price. Any two are nested or disjoint."""
     fixed = len(base.weights)
     groups = _hierarchy(objective.slope(base).pull, _SPARE * most)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property, partial
+from dataclasses import KW_ONLY
+from functools import partial
 
 import numpy as np
 
@@ -13,16 +13,23 @@ from similitude.core.options import options
 from similitude.core.run import Run
 from similitude.data.features import Features
 from similitude.discovery.finder import Finder, Found
-from similitude.discovery.importance import canonical, refitted_from, take
+from similitude.discovery.importance import canonical
 from similitude.discovery.kinds import UNPROVEN, choose_kinds
-from similitude.discovery.nesting import groups_in_place_of, nested_groups
+from similitude.discovery.nesting import groups_in_place_of
 from similitude.discovery.objective import Objective, Solution
-from similitude.discovery.size_rule import choose, keeps_most
+from similitude.discovery.size_rule import choose
 from similitude.errors import DataError
 
-_MOST_BY_FIT_ALONE = 50  # objects, among which any split can be read
 _LONG_FROM = 800  # objects, from which even two starts repay the workers
-_NESTED = "The features were found as nested groups, which are far shorter to describe than the sets that fit best."
+_MOST_READABLE = 25  # objects on the smaller side of a split
+_WIDE = (
+    "With `size=` the search seeks the best fit alone, so these wide splits may join unrelated groups. "
+    "Without it, such splits give way to nested groups, the most important first."
+)
+_NESTED = (
+    "The features were found as nested groups, which are far shorter to describe than the sets that fit best. "
+    "With `size=` the search seeks the best fit alone, and may join unrelated groups."
+)
 
 
 @options
@@ -39,13 +46,14 @@ class Search(Finder):
     project's own. It keeps out features that noise could have produced; `Lasso` keeps more of them, and predicts
     better.
 
-    Among many classes, the splits that fit best are often arbitrary unions of unrelated groups. So a hierarchy of
-    groups is fitted too. It is returned, with a note, if its criterion is lower or the splits are only an arbitrary
-    code for it. Above 50 objects a `size` then gives that many of the groups; clusters are never a code.
+    Among many classes, the splits that fit best are often arbitrary unions of unrelated groups. So when the data
+    choose the size, a hierarchy of groups is fitted too. It is returned, with a note, if its criterion is lower or
+    the splits are only an arbitrary code for it.
 
     Args:
         size: The number of features to find, beside any fixed ones. By default it is chosen from the data, up to
-            the number n of objects or 30, whichever is less (3√n for nested groups, if that is more).
+            the number n of objects or 30, whichever is less (3√n for nested groups, if that is more). With a size,
+            fit alone decides.
         fixed: Features from theory. They stay in the model, and the search finds what they miss.
 
     Examples:
@@ -69,22 +77,27 @@ class Search(Finder):
         labels = objective.labels
         fixed = Features.from_bits([], labels, ()) if self.fixed is None else self.fixed.align(labels)
         common, proven = choose_kinds(objective, fixed.bits)
+        solution = search_features(objective, fixed.bits, common, self.size, run)
         # Groups are quick to read, and a large table has many.
-        most_groups = max(most_chosen(objective), math.isqrt(9 * len(labels)), self.size or 0)
-        account = _Account(objective, fixed.bits, common, most_groups, run)
-        solution, groups = account.of_any_size() if self.size is None else account.of_size(self.size)
+        most_groups = max(most_chosen(objective), math.isqrt(9 * len(labels)))
+        again = partial(search_features, objective, fixed.bits, common, None, run.child(run.starts or 1))
+        groups = groups_in_place_of(objective, solution, len(fixed), most_groups, again) if self.size is None else None
+        solution = groups or solution
         count = len(solution.weights) - len(fixed)
         notes = [] if proven else [UNPROVEN]
         if groups and count:
             notes.append(_NESTED)
-        if groups and self.size is None and count >= most_groups:
-            notes.append(f"The search stopped at {most_groups} groups, and the data may support more.")
+            if count >= most_groups:
+                notes.append(f"The search stopped at {most_groups} groups, and the data may support more.")
         elif self.size is not None and count < self.size:
             notes.append(f"Found {count} of the {self.size} features asked for: no further one improved the fit.")
         elif self.size is None and count == 0:
             notes.append(f"No {'further ' * bool(len(fixed))}feature stood out from what noise could produce.")
-        elif self.size is None and not groups and count == most_chosen(objective):
+        elif self.size is None and count == most_chosen(objective):
             notes.append(f"The search stopped at {count} features, and the data may support more: set `size=`.")
+        sides = solution.bits[:, len(fixed) :][:, ~solution.common[len(fixed) :]].sum(axis=0)
+        if self.size and len(sides) > 1 and np.median(np.minimum(sides, len(labels) - sides)) > _MOST_READABLE:
+            notes.append(_WIDE)
         return Found(solution, fixed.names + (None,) * count, tuple(notes))
 
 
@@ -99,51 +112,6 @@ def search_features(objective: Objective, bits: Bools, common: Bools, size: int 
     met = [solution for result in results for solution in result]
     best = choose(objective, met, len(common)) if size is None else min(met, key=lambda solution: solution.loss)
     return canonical(objective, best, fixed=len(common))
-
-
-@dataclass
-class _Account:
-    """The choice between freely found features and nested groups. Each comes with whether it is the groups."""
-
-    objective: Objective
-    bits: Bools
-    common: Bools
-    most_groups: int
-    run: Run
-
-    def of_any_size(self) -> tuple[Solution, bool]:
-        search = partial(search_features, self.objective, self.bits, self.common, None)
-        free, again = search(self.run), partial(search, self.run.child(self.run.starts or 1))
-        groups = groups_in_place_of(self.objective, self._base, free, self._hierarchy, again)
-        return groups or free, groups is not None
-
-    def of_size(self, size: int) -> tuple[Solution, bool]:
-        """The best fit; but on a large table for which `of_any_size` gives groups, the first of those."""
-        objective, fixed = self.objective, len(self.common)
-        whole, nested = self.of_any_size() if self._may_be_nested(size) else (self._base, False)
-        if not nested:
-            return search_features(objective, self.bits, self.common, size, self.run), False
-        if (lacking := fixed + size - len(whole.weights)) > 0:
-            solution = search_features(objective, whole.bits, whole.common, lacking, self.run)
-        else:
-            solution = refitted_from(objective, take(whole, np.arange(fixed + size)), fixed=fixed)
-        return canonical(objective, solution, fixed=fixed), True
-
-    def _may_be_nested(self, size: int) -> bool:
-        from similitude.discovery.searcher import Searcher
-
-        if not size or len(self.bits) <= _MOST_BY_FIT_ALONE or "distinctive" not in self.objective.kernels:
-            return False
-        glance = Searcher(self.objective, self.bits, self.common, self.run.rng()).grown_to(size)
-        return keeps_most(self.objective, self._base, glance, self._hierarchy)
-
-    @cached_property
-    def _base(self) -> Solution:
-        return self.objective.solve(self.bits, self.common)
-
-    @cached_property
-    def _hierarchy(self) -> Solution:
-        return nested_groups(self.objective, self._base, self.most_groups)
 
 
 def most_chosen(objective: Objective) -> int:

@@ -36,16 +36,12 @@ class Searcher:
         """The number of found features."""
         return len(solution.weights) - self._fixed
 
-    def grown_to(self, size: int) -> Solution:
-        """A quick fit with `size` found features, or with fewer if no more can have weight."""
+    def of_size(self, size: int) -> Solution:
+        """The best fit with `size` found features, or with fewer if no more can have weight."""
         solution = self.base
         while self.count(solution) < size and (larger := self._grown(solution, size)):
             solution = larger
-        return solution
-
-    def of_size(self, size: int) -> Solution:
-        """The best fit met with up to `size` found features."""
-        return self._improved(self.grown_to(size), size, effort=1.0)
+        return self._improved(solution, size, effort=1.0)
 
     def of_many_sizes(self, most: int) -> list[Solution]:
         """Fits with up to `most` found features, searched hardest around the size that the size rule prefers."""

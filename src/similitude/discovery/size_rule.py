@@ -89,14 +89,6 @@ def beats(objective: Objective, one: Solution, other: Solution, fixed: int) -> b
     return criterion(objective, one, fixed, nested=True) < criterion(objective, other, fixed, nested=True) - _MARGIN
 
 
-def keeps_most(objective: Objective, base: Solution, free: Solution, groups: Solution) -> bool:
-    """Whether nested groups keep over half of what freely found features gain on `base`, net of prices."""
-    none, of_free, of_groups = (
-        criterion(objective, one, len(base.weights), nested=True) for one in (base, free, groups)
-    )
-    return of_groups < (none + of_free) / 2
-
-
 def is_code(
     objective: Objective, base: Solution, free: Solution, groups: Solution, search_again: Callable[[], Solution]
 ) -> bool:
@@ -110,9 +102,9 @@ def is_code(
     length = nested_price(objective, splits)
     if length * nested.shape[1] <= _LONGER * nested_price(objective, nested) * (len(free.weights) - fixed):
         return False
-    if not keeps_most(objective, base, free, groups):
+    none, of_free, of_groups = (criterion(objective, one, fixed, nested=True) for one in (base, free, groups))
+    if of_groups >= (none + of_free) / 2:
         return False
-    of_free, of_groups = (criterion(objective, one, fixed, nested=True) for one in (free, groups))
     if of_groups - of_free < _SLIGHT * length:
         return True
     one, other = (bits - bits.mean(axis=0) for bits in (splits, search_again().bits[:, fixed:]))
