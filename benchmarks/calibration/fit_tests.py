@@ -66,19 +66,19 @@ def scenarios(rng):
         "FeatureChoice by Lasso, 12 stimuli, 40 trials": (0.08, sim.FeatureChoice(), four, weights, 40),
     }
     for scenario, (share, *design) in fit_tests.items():
-        yield "`p_value`", scenario, share, partial(_fit_test, *design)
+        yield "p_value", scenario, share, partial(_fit_test, *design)
     nested = {
         "a weight at 0, 500 trials (dense)": (four, five, four, faint, 500),
         "a weight at 0, 40 trials (sparse)": (four, five, four, weights, 40),
         "FeatureChoice within SimilarityChoice, 40 trials (sparse)": (four, free, four, weights, 40),
     }
     for scenario, design in nested.items():
-        yield "`likelihood_ratio`", scenario, 1, partial(_nested_test, *design)
+        yield "likelihood_ratio", scenario, 1, partial(_nested_test, *design)
     subjects = partial(_subjects_test, sim.Saturated(), plane, flat, 20)
-    yield "`individual_differences`", "4 subjects, 10 stimuli, 20 trials (sparse)", 0.5, subjects
+    yield "individual_differences", "4 subjects, 10 stimuli, 20 trials (sparse)", 0.5, subjects
     raters = partial(_raters_test, sim.FeatureNetwork(four.features))
-    yield "`individual_differences`", "6 raters, 12 objects, shared misfit", 0.5, raters
-    yield "`cycle_condition`", "6 stimuli, 1,000 trials", 1, partial(_cycle_test, solid, near, 1000)
+    yield "individual_differences", "6 raters, 12 objects, shared misfit", 0.5, raters
+    yield "cycle_condition", "6 stimuli, 1,000 trials", 1, partial(_cycle_test, solid, near, 1000)
 
 
 def rows(replicates, seed, only=""):

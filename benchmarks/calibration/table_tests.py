@@ -103,9 +103,11 @@ SCENARIOS: dict[str, Callable[[np.random.Generator], dict[str, float]]] = {
 } | {name: partial(no_difference, make) for name, make in TWO_SIDES.items()}
 
 
-def rows(replicates: int, seed: int) -> Iterator[dict]:
-    """A rate of rejection for each procedure in each scenario."""
+def rows(replicates: int, seed: int, only: str = "") -> Iterator[dict]:
+    """A rate of rejection for each procedure in each scenario whose name holds `only`."""
     for number, (scenario, replicate) in enumerate(SCENARIOS.items()):
+        if only not in scenario:
+            continue
         rng, totals = np.random.default_rng([seed, number]), defaultdict(float)
         for _ in range(replicates):
             for procedure, rejected in replicate(rng).items():

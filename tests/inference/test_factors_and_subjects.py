@@ -1,15 +1,19 @@
 """Tests of whole factors, of nested models over subjects, and of which subject differs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy.spatial.distance import cdist
+from scipy.optimize import lsq_linear
+from scipy.spatial.distance import cdist, pdist
 from scipy.special import softmax
 from scipy.stats import chi2_contingency, f, ttest_1samp
 
 import similitude as sim
 from similitude.core.run import Run
+from similitude.inference.group_scores import BoundedStep
 from similitude.inference.grouped_counts import count_scores
 
 SIZE = 12
@@ -110,10 +114,75 @@ def test_a_further_dimension_over_subjects(height, needed):
     assert (row["p_value"] < 0.05, "held-out" in row["method"]) == (needed, True)
 
 
-def test_scores_of_the_saturated_model_are_pearsons_test_of_homogeneity():
-    tables = np.random.default_rng(0).multinomial([[30], [60], [45]], np.full((4, 4), 0.25))
+def test_gains_of_the_saturated_model_are_the_deviance_of_homogeneity():
+    tables = np.random.default_rng(0).multinomial([[8], [60], [45]], np.full((4, 4), 0.25))
     (scores,) = count_scores(sim.Confusions.stack(list(tables)), sim.Saturated(), "subject", Run())
-    assert scores.gains().sum() == approx(sum(chi2_contingency(rows).statistic for rows in tables.transpose(1, 0, 2)))
+    deviances = [chi2_contingency(rows, lambda_="log-likelihood").statistic for rows in tables.transpose(1, 0, 2)]
+    assert replace(scores, scale=0 * scores.scale).gains().sum() == approx(sum(deviances))
+
+
+@pytest.mark.parametrize("model", [sim.SimilarityChoice(), sim.FeatureChoice(TRAITS)])
+def test_gains_follow_the_likelihood_ratio_when_a_small_group_lacks_rare_errors(model):
+    rng = np.random.default_rng(0)
+    data = sim.Confusions.stack([heard(rng, place, trials) for place, trials in [(1.5, 30), (0.3, 90), (0.3, 90)]])
+    deviances = sim.individual_differences(data, model)["deviance"]
+    (scores,) = count_scores(data, model, "subject", Run())
+    gain = replace(scores, scale=0 * scores.scale).gains().sum()
+    assert gain == approx(deviances["pooled"] - deviances["separate"], rel=0.1)
+
+
+@pytest.mark.parametrize("inward", [1.0, -1.0])
+def test_a_bounded_step_is_least_squares_within_the_bound(inward):
+    rng = np.random.default_rng(0)
+    design, targets = rng.normal(1, 1, (20, 4)), rng.normal(size=(20, 8))
+    lower, upper = (np.r_[[end] * 3, end if end * inward > 0 else 0] for end in (-np.inf, np.inf))
+    falls = [target @ target - 2 * lsq_linear(design, target, (lower, upper)).cost for target in targets.T]
+    assert BoundedStep(design.T @ design, np.r_[0, 0, 0, inward]).gains(design.T @ targets) == approx(falls)
+
+
+def test_an_outlier_in_a_space_need_not_differ_in_scale():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(10, 2))
+    moved = points + rng.normal(0, 0.15, points.shape)
+    line = np.polyfit(pdist(points), pdist(moved), 1)
+    odd = pdist(points) + pdist(moved) - np.polyval(line, pdist(points))
+    tables = {name: 1 + pdist(points) for name in "abcde"} | {"odd": 1 + odd}
+    data = sim.Dissimilarities.stack({k: sim.Dissimilarities(rng.normal(v, 0.1)) for k, v in tables.items()})
+    assert sim.outliers(data, sim.Scaling(2), starts=2).query("p_adjusted < 0.01").index.tolist() == ["odd"]
+
+
+def test_subjects_who_share_no_stimulus_cannot_be_outliers():
+    table = heard(np.random.default_rng(0)).array
+    data = sim.Confusions.stack([table * (np.arange(SIZE) % 3 == own)[:, None] for own in range(3)])
+    with pytest.raises(sim.DataError, match="No two subjects"):
+        sim.outliers(data, sim.FeatureChoice(TRAITS))
+
+
+def test_negative_weights_are_no_evidence_for_a_factor():
+    rng = np.random.default_rng(0)
+    rows = [
+        sim.factor_tests(sim.fit(heard(rng, place, 10**4), sim.FeatureChoice(TRAITS))).loc["place"]
+        for place in (-0.2, [0.3, -0.3, -0.3, -0.3])
+    ]
+    assert (rows[0]["p_value"], rows[0]["status"]) == (1, "negative")
+    assert (rows[1]["df"], rows[1]["df_effect"], rows[1]["p_value"] < 1e-6) == (4, 1, True)
+
+
+def test_one_subject_with_errors_is_no_surer_than_that_subject_alone():
+    table, perfect = heard(np.random.default_rng(0), 0.3), sim.Confusions(100 * np.eye(SIZE))
+    alone, among = (
+        sim.fit(data, sim.FeatureChoice(TRAITS)) for data in (table, sim.Confusions.stack([table, perfect, perfect]))
+    )
+    assert (sim.factor_tests(among)["p_value"] > sim.factor_tests(alone)["p_value"]).all()
+
+
+def test_subjects_with_few_errors_do_not_count_as_agreeing_with_the_one_who_makes_most():
+    rng, rejected = np.random.default_rng(0), []
+    for _ in range(60):
+        tables = [heard(rng, 0.3, trials, 0.15).array + (2000 - trials) * np.eye(SIZE) for trials in (1500, 60, 60, 60)]
+        fit = sim.fit(sim.Confusions.stack(tables), sim.FeatureChoice(TRAITS))
+        rejected.append(~((fit.weights["lower"] <= weights(0.3)) & (weights(0.3) <= fit.weights["upper"])))
+    assert np.mean(rejected) < 0.08
 
 
 @pytest.mark.parametrize(("draw", "model"), [(heard, sim.FeatureChoice(TRAITS)), (rated, sim.FeatureNetwork(TRAITS))])

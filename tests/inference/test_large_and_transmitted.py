@@ -74,6 +74,23 @@ def test_a_perfect_table_leaves_room_for_errors(count, subjects):
     assert table["share_lower"].between(0 if count == 1 else 0.6, 1, inclusive="left").all()
 
 
+def test_intervals_allow_for_the_worse_subjects_that_a_small_group_misses():
+    rng = np.random.default_rng(0)
+    people = softmax(-4 * rng.lognormal(0, 0.25, (2000, 1, 1)) * DISTANCES, axis=2)
+    truth = transmitted(people.mean(axis=0))
+    lowers = [
+        measured(sim.Confusions.stack(list(rng.multinomial(1000, rng.choice(people, 5)))))["lower"] for _ in range(80)
+    ]
+    assert (np.array(lowers) > truth).mean() < 0.06
+
+
+def test_subjects_who_guess_with_their_own_biases_transmit_little():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        tables = [rng.multinomial([10] * 12, rng.dirichlet(np.full(12, 0.3))) for _ in range(5)]
+        assert measured(sim.Confusions.stack(tables))["share_upper"].max() < 0.2
+
+
 def test_a_sequence_has_no_intervals():
     with pytest.raises(sim.DataError, match="chosen from the data"):
         sim.transmission(sim.Confusions(np.eye(12)), TRAITS, sequential=True, intervals=True)

@@ -123,6 +123,15 @@ class Linear(ABC):
     def subject_shares(self) -> Floats:
         """Each subject's share of the data."""
 
+    @property
+    def pattern_shares(self) -> Floats:
+        """Each subject's share of what is known of the pattern in the data, as against their general level."""
+        return self.subject_shares
+
+    def level_moves(self, gradients: Any, columns: Any) -> Floats:
+        """Statistics by subjects: the part of each one's pull that is due to their general level, if that is apart."""
+        return np.zeros((gradients.shape[0], len(self.subject_shares)))
+
     def least_between(self, unscaled: Floats, *, scores: bool) -> Floats | float:
         """The least variance between subjects that can be believed."""
         return 0.0
@@ -186,31 +195,36 @@ class Linear(ABC):
         """
         if unit != "subjects":
             return self.within(gradients, unscaled, columns)
-        shares, variance = self.subject_shares, np.zeros(len(unscaled))
-        for part in batches(len(unscaled), len(shares)):
-            pulls = self.subject_pulls(gradients[part], None if columns is None else columns[:, part])
-            variance[part] = np.square(pulls).sum(axis=1)
-        variance = np.maximum(variance, self.least_between(unscaled, scores=columns is not None))
-        return np.where(np.isnan(unscaled), np.nan, variance), np.full(len(unscaled), self.subject_df)
+        variance, levels, patterns = np.zeros((3, len(unscaled)))
+        for part in batches(len(unscaled), 4 * len(self.subject_shares)):
+            level, pattern = self._pull_parts(gradients[part], None if columns is None else columns[:, part])
+            variance[part], levels[part], patterns[part] = (np.vecdot(x, x) for x in (level + pattern, level, pattern))
+        least = self.least_between(unscaled, scores=columns is not None)
+        of_level = levels / np.fmax(levels + patterns, least).clip(1e-300)
+        df = 1 / (of_level / _equal_df(self.subject_shares) + (1 - of_level) / self.subject_df)
+        return np.where(np.isnan(unscaled), np.nan, np.maximum(variance, least)), df
 
     @property
     def subject_df(self) -> float:
-        """One less than the number of equal subjects that would be as good."""
-        return max(1 / float(self.subject_shares @ self.subject_shares) - 1, 1.0)
+        """For a statistic of the pattern."""
+        return _equal_df(self.pattern_shares)
 
-    def subject_pulls(self, gradients: Any, columns: Any = None) -> Floats:
+    def subject_pulls(self, gradients: Any) -> Floats:
         """Statistics by subjects: each subject's part in the error. Their squares add up to the variance."""
+        level, pattern = self._pull_parts(gradients, None)
+        return level + pattern
+
+    def _pull_parts(self, gradients: Any, columns: Any) -> tuple[Floats, Floats]:
         if columns is None:
             moves = gradients @ self._influence
         else:
             moves = gradients @ self.with_nuisances(self._influence) + self.by_subject(columns).T
-        return self.about_their_mean(moves)
+        level = self.level_moves(gradients, columns)
+        return _about_their_mean(level, self.subject_shares), self.about_their_mean(moves - level)
 
     def about_their_mean(self, moves: Floats) -> Floats:
-        """Statistics by subjects, less each subject's share of their sum."""
-        shares = self.subject_shares
-        # A subject pulls the fit towards itself, and its residuals are smaller than its errors by this factor.
-        return (moves - moves.sum(axis=1, keepdims=True) * shares) / np.sqrt(1 - 2 * shares + shares @ shares)
+        """Statistics of the pattern by subjects, less each subject's share of their sum."""
+        return _about_their_mean(moves, self.pattern_shares)
 
     def design_effect(self, unit: Unit) -> float:
         """For counts, the mean ratio of the variance between subjects to that of trials (Rao & Scott, 1981), or 1."""
@@ -228,6 +242,16 @@ class Linear(ABC):
     def _influence(self) -> Floats:
         """Parameters by subjects: how far each subject moves the estimate."""
         return self.information.solve(dense(self.by_subject(self.jacobian)).T)
+
+
+def _about_their_mean(moves: Floats, shares: Floats) -> Floats:
+    # A subject pulls the fit towards itself, and its residuals are smaller than its errors by this factor.
+    return (moves - moves.sum(axis=1, keepdims=True) * shares) / np.sqrt(1 - 2 * shares + shares @ shares)
+
+
+def _equal_df(shares: Floats) -> float:
+    """One less than the number of equal subjects that would be as good."""
+    return max(1 / float(shares @ shares) - 1, 1.0)
 
 
 def parametrisation_of(fit: Fit[Any]) -> Parametrisation:

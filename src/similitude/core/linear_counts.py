@@ -16,6 +16,8 @@ from similitude.solvers.feature_likelihood import CountTable, information
 from similitude.solvers.geometry import margin_designs
 
 _MOST_STIMULI = 2_000
+# Keeps a subject who makes all the errors from holding all the data.
+_BY_TRIALS = 0.02
 
 
 class LinearCounts(Linear):
@@ -108,6 +110,35 @@ class LinearCounts(Linear):
         trials = self._subject_trials.sum(axis=1)
         return trials / trials.sum()
 
+    @cached_property
+    def _subject_errors(self) -> sparse.csr_array:
+        return self._subject_trials - self._subject_counts[:, :: self.size + 1]
+
+    @cached_property
+    def pattern_shares(self) -> Floats:
+        """Those of the errors: a subject who makes few says little of where they fall, however many the trials."""
+        errors = self._subject_errors.sum(axis=1)
+        shares = errors / max(errors.sum(), 1) + _BY_TRIALS * self.subject_shares
+        return shares / shares.sum()
+
+    def level_moves(self, gradients: Any, columns: Any) -> Floats:
+        change, step, surplus = self._one_more_error
+        moves = gradients @ step if columns is None else gradients @ self.with_nuisances(step) + columns.T @ change
+        return np.outer(moves, surplus)
+
+    @cached_property
+    def _one_more_error(self) -> tuple[Floats, Floats, Floats]:
+        """How it changes the cells and the estimate on average, and each subject's errors beyond the common rate."""
+        change = self.weights.reshape(self.size, self.size) * ~np.eye(self.size, dtype=bool)
+        change /= max(change.sum(), 1e-300)
+        np.fill_diagonal(change, -change.sum(axis=1))
+        errors, rates = (
+            self._subject_errors.sum(axis=1),
+            self._subject_errors.sum(axis=0) / self.fit.data.totals.clip(1),
+        )
+        step = self.information.solve(self.jacobian.T @ change.ravel())
+        return change.ravel(), step, errors - self._subject_trials @ rates
+
     def by_subject(self, columns: Any) -> Floats:
         require_at_most(len(self.subject_shares) * columns.shape[1], MOST_DERIVATIVES, "subjects times parameters")
         return dense(self._subject_counts @ columns - self._subject_trials @ (self._stepped @ columns))
@@ -121,9 +152,11 @@ class LinearCounts(Linear):
     def least_between(self, unscaled: Floats, *, scores: bool) -> Floats:
         """Subjects with a few errors each may agree exactly, so the variance is at least that of one trial more.
 
-        Where a stimulus was shown to a single subject, only the trials say how its row varies.
+        Where a stimulus was shown to a single subject, or only one erred, only the trials say how the data vary.
         """
-        if ((self._subject_trials > 0).sum(axis=0) == 1).any():
+        if ((self._subject_trials > 0).sum(axis=0) == 1).any() or np.count_nonzero(
+            self._subject_errors.sum(axis=1)
+        ) < 2:
             return unscaled
         return np.minimum(unscaled, 1.0 if scores else unscaled**2)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg import orth
 
 from similitude.arrays import Bools, Floats
 from similitude.core.fit import Fit
@@ -20,6 +21,7 @@ from similitude.data.labels import listed
 from similitude.errors import DataError
 from similitude.inference.joint_test import JointTest
 from similitude.inference.multiplicity import holm
+from similitude.solvers.nonnegative import solve_nonnegative
 
 _MOST_LEVELS = 200
 _COLUMNS = ["features", "df", "statistic", "df_effect", "df_error", "p_value", "p_holm", "status"]
@@ -31,7 +33,7 @@ def factor_tests(fit: Fit[Any], *, method: str | None = None) -> pd.DataFrame:
     A categorical column, such as place of articulation, becomes one feature for each level. The statistic is Wald's,
     over the mean variance that `method` gives. Its degrees of freedom are lowered where that variance is uneven
     (Box, 1954; Huynh & Feldt, 1976), as in a repeated-measures analysis of variance. With many subjects, it is
-    Hotelling's T².
+    Hotelling's T². Weights cannot be negative, so levels that the data push below 0 are left out of the test.
 
     Args:
         fit: A fit of a model with given features.
@@ -40,7 +42,7 @@ def factor_tests(fit: Fit[Any], *, method: str | None = None) -> pd.DataFrame:
     Returns:
         A row for each column: its number of `features`; `df`, the number of parameters that it adds to the others;
         the F `statistic`, on `df_effect` and `df_error` degrees of freedom; `p_value`; `p_holm`, over the rows; and
-        `status`. Over trials `df_error` is infinite, and `df` times the statistic is χ².
+        `status`. Over trials `df_error` is infinite, and `df_effect` times the statistic is χ².
 
     Examples:
         >>> import similitude as sim
@@ -62,7 +64,7 @@ def factor_tests(fit: Fit[Any], *, method: str | None = None) -> pd.DataFrame:
     notes = [f"Each factor is tested given the others, against {variation(linear, unit)}."]
     meanings = {
         "boundary": "With an infinite weight, and so tested by the likelihood ratio",
-        "negative": "Without their bounds the weights would sum to less than 0, so a small p-value is no support",
+        "negative": "No support, since without their bounds the weights would not be above 0",
         "not identified": "Not tested, since the rest of the model does all that they could",
     }
     notes += [
@@ -102,11 +104,15 @@ def _wald(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
         sums.variance - spread.variance[first] - spread.variance[second]
     ) / 2
     unbounded = mixes @ uncertainty.quantities.values[own] + spread.shift
-    test = JointTest.of(unbounded, covariance, count, spread.df[0] if uncertainty.unit == "subjects" else None)
+    # A weight that the data push below 0 is no evidence. The test is conditional on which those are (Susko, 2013).
+    axes = orth(mixes[:, solve_nonnegative(mixes.T @ mixes, mixes.T @ unbounded).x > 0])
+    if not axes.size:
+        return {"df": count, "statistic": 0.0, "p_value": 1.0, "status": "negative"}
+    subject_df = float(spread.df.min()) if uncertainty.unit == "subjects" else None
+    test = JointTest.of(unbounded @ axes, axes.T @ covariance @ axes, axes.shape[1], subject_df)
     if uncertainty.unit == "pairs":
         test = replace(test, df_error=total / (spread.variance / spread.df).sum())
-    negative = np.linalg.lstsq(mixes, unbounded, rcond=None)[0].sum() < 0
-    return _result(count, test, "negative" * bool(negative))
+    return _result(count, test, "")
 
 
 def _even_mixes(uncertainty: Uncertainty, own: Bools) -> Floats:
@@ -130,5 +136,5 @@ def _likelihood_ratio(uncertainty: Uncertainty, own: Bools) -> dict[str, Any]:
     if (count := fit.parameter_count - smaller.parameter_count) < 1:
         return {}
     statistic = max(smaller.deviance - fit.deviance, 0.0) / count / linear.design_effect(uncertainty.unit)
-    error = count * float(linear.spread(uncertainty.gradients[own], uncertainty.unit).df[0])
+    error = count * (linear.subject_df if uncertainty.unit == "subjects" else np.inf)
     return _result(count, JointTest(statistic, float(count), error), "boundary")

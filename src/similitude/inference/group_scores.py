@@ -1,7 +1,7 @@
 """How hard each subject or condition pulls on the parameters that all share, in the data and after shuffling.
 
-A group's score is its departure from the others, summed against each parameter's derivatives. Measured by the
-information, its square is near to what the group would gain from a fit of its own, and needs no refitting.
+A group's score is its departure from the others, summed against each parameter's derivatives. One step of Newton's
+method from there tells nearly what the group would gain from a fit of its own, and needs no refitting.
 """
 
 from __future__ import annotations
@@ -10,10 +10,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import xlog1py
 
 from similitude.arrays import Bools, Floats, Ints
 from similitude.core.count_fit import CountFit
@@ -30,22 +32,21 @@ from similitude.solvers.two_groups import combined
 
 @dataclass(frozen=True, eq=False)
 class GroupScores(ABC):
-    """Only the groups that are `kept` are compared. `information` is that of all the groups, whose sizes are given."""
+    """Only the groups that are `kept` are compared."""
 
     names: tuple[str, ...]
     sizes: Floats
-    information: Information
     shuffling: str  # in words
     kept: Bools
 
     @abstractmethod
-    def scores(self, rng: np.random.Generator | None) -> Floats:
-        """Parameters by kept groups: as observed, or after a shuffle."""
-
     def gains(self, rng: np.random.Generator | None = None) -> Floats:
-        """For each kept group, on the scale of a deviance."""
-        scores, shares = self.scores(rng), self.sizes[self.kept] / self.sizes.sum()
-        return (scores * self.information.solve(scores)).sum(axis=0) / shares.clip(1e-300)
+        """For each kept group, on the scale of a deviance: as observed, or after a shuffle."""
+
+    @property
+    def comparable(self) -> bool:
+        """Whether a shuffle can change anything."""
+        return True
 
     def among(self, names: Sequence[str]) -> Self:
         """With only these groups kept."""
@@ -70,6 +71,9 @@ class CountScores(GroupScores):
     group_of: Ints  # the units are the groups, or else subjects who were in one group each, and are shuffled whole
     starts: Ints  # of the strata among the entries
     derivatives: sparse.csr_array  # parameters by entries
+    information: Information  # that of all the groups
+    pools: sparse.csr_array  # the totals that the model sees, by entries
+    scale: Floats  # how each entry changes with a group's own scale
 
     @classmethod
     def of(cls, data: Confusions, by: str, pooled: CountFit) -> CountScores:
@@ -99,11 +103,38 @@ class CountScores(GroupScores):
             f"shuffling {shuffled} between the {by}s",
         )
         starts = np.searchsorted(stratum[some], np.arange(stratum.max() + 2))
-        return cls(
-            names, sizes, information, words, sizes > 0, tables, group_of, starts, sparse.csr_array(derivatives[cell].T)
-        )
+        units, design = (tables, group_of, starts), sparse.csr_array(derivatives[cell].T)
+        pools, scale = _pools_and_scale(pooled, *np.divmod(seen[cell], size))
+        return cls(names, sizes, words, sizes > 0, *units, design, information, pools, scale)
 
-    def scores(self, rng: np.random.Generator | None) -> Floats:
+    def gains(self, rng: np.random.Generator | None = None) -> Floats:
+        expected, residuals = self._dealt(rng)
+        scores = self.derivatives @ residuals.T
+        changes, squares = self._best_step((self.derivatives.T @ self.information.solve(scores)).T, expected, residuals)
+        # Squares alone, like Pearson's χ², miss a small group that lacks rare errors, or a large one that has more.
+        totals = self.pools @ expected.T
+        ratios = self.pools @ (expected * changes).T / totals.clip(1e-300)
+        deviances = np.where(ratios > -1, 2 * (xlog1py(1 + ratios, ratios.clip(-1)) - ratios), 2 * ratios**2)
+        # Groups differ most often in scale. This much weight on it costs other directions a twentieth of their signal.
+        weight = np.sqrt(min(self.information.rank, self.derivatives.shape[0])) / 8
+        scale = self._best_step(self.scale, expected, residuals)[1]
+        return squares + (totals * (deviances - ratios**2)).sum(axis=0) + weight * scale
+
+    @property
+    def comparable(self) -> bool:
+        return bool((np.count_nonzero(self._by_stratum(self.tables), axis=0) > 1).any())
+
+    def _best_step(self, direction: Floats, expected: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+        """The relative changes along a direction that best fit each group's residuals, and their weighted squares."""
+        means = self._by_stratum(expected * direction) / self._by_stratum(expected).clip(1e-300)
+        centred = direction - means.repeat(np.diff(self.starts), axis=1)
+        pulls, squares = np.vecdot(centred, residuals), np.vecdot(expected * centred, centred)
+        # What rounding leaves of a direction that is level within each stratum is no direction.
+        steps = pulls / np.where(squares > 1e-20 * np.vecdot(expected * direction, direction), squares, np.inf)
+        return steps[:, None] * centred, steps * pulls
+
+    def _dealt(self, rng: np.random.Generator | None) -> tuple[Floats, Floats]:
+        """Kept groups by entries: the counts that they would have if they were alike, and their residuals."""
         from similitude.solvers.dealing import dealt_among
 
         tables, group_of, sums = self._kept_units
@@ -113,7 +144,7 @@ class CountScores(GroupScores):
             tables = dealt_among(sums, self.starts, self._by_stratum(tables), rng)
         hands = self._by_stratum(tables)
         expected = (hands / hands.sum(axis=0).clip(1)).repeat(np.diff(self.starts), axis=1) * sums
-        return self.derivatives @ (tables - expected).T
+        return expected, tables - expected
 
     @cached_property
     def _kept_units(self) -> tuple[Ints, Ints, Ints]:
@@ -121,8 +152,17 @@ class CountScores(GroupScores):
         units = units[np.argsort(self.group_of[units], kind="stable")]
         return self.tables[units], self.group_of[units], self.tables[units].sum(axis=0)
 
-    def _by_stratum(self, tables: Ints) -> Ints:
+    def _by_stratum(self, tables: Any) -> Any:
         return np.add.reduceat(tables, self.starts[:-1], axis=1)
+
+
+def _pools_and_scale(pooled: CountFit, shown: Ints, given: Ints) -> tuple[sparse.csr_array, Floats]:
+    """For some cells: the sum over each pair (each cell, in a saturated model), and about the log of its similarity."""
+    fitted, size = pooled.expected_array, len(pooled.data.labels)
+    saturated = pooled.parameter_count >= size * (size - 1)
+    pool = combined(shown, given) if saturated else combined(np.minimum(shown, given), np.maximum(shown, given))
+    errors, hits = fitted[shown, given] + fitted[given, shown], fitted[shown, shown] + fitted[given, given]
+    return sparse.csr_array((np.ones(len(pool)), (pool, np.arange(len(pool))))), np.log((errors + 0.5) / (hits + 0.5))
 
 
 def _observed_design(pooled: CountFit, cells: Ints, counts: Floats) -> tuple[sparse.csr_array, Information]:
@@ -136,6 +176,22 @@ def _observed_design(pooled: CountFit, cells: Ints, counts: Floats) -> tuple[spa
         return each, Information(sparse.diags_array(counts, format="csr"), len(cells), counts > 0)
 
 
+class BoundedStep:
+    """One step of least squares, in which a parameter at its bound may move only the way of its sign in `inward`."""
+
+    def __init__(self, gram: Floats, inward: Floats) -> None:
+        free, bound = inward == 0, np.flatnonzero(inward)
+        self._information = Information(gram * free * free[:, None], len(gram))
+        alone = np.eye(len(gram))[:, bound] - self._information.solve(gram[:, bound])
+        left = np.vecdot(alone, gram @ alone, axis=0)
+        self._inward = (alone * inward[bound] / np.sqrt(np.where(left > 1e-9 * gram[bound, bound], left, np.inf))).T
+
+    def gains(self, scores: Floats) -> Floats:
+        """For each column, the fall in the sum of squares. Those at a bound are freed one at a time."""
+        inward = (self._inward @ scores).clip(0)
+        return np.vecdot(scores, self._information.solve(scores), axis=0) + np.vecdot(inward, inward, axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class RatingScores(GroupScores):
     """Standardised residuals are shuffled among the raters of each pair, or among all if few pairs have several."""
@@ -145,8 +201,16 @@ class RatingScores(GroupScores):
     overlapping: bool
     least_variance: float
     sums: Callable[[Floats], Floats]  # from the groups' weighted residuals to their scores, a row for each
+    steps: Sequence[BoundedStep]  # each group's own, or one for all if they rated alike
 
-    def scores(self, rng: np.random.Generator | None) -> Floats:
+    def gains(self, rng: np.random.Generator | None = None) -> Floats:
+        scores = self._scores(rng)
+        if len(self.steps) == 1:
+            return self.steps[0].gains(scores)
+        return np.hstack([step.gains(scores[:, [k]]) for k, step in enumerate(compress(self.steps, self.kept))])
+
+    def _scores(self, rng: np.random.Generator | None) -> Floats:
+        """Parameters by kept groups."""
         from similitude.solvers.dealing import shuffled
 
         residuals, roots, places, starts, uneven = self._kept_ratings

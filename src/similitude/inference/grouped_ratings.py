@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from similitude.arrays import Bools, Floats
 from similitude.core.feature_fit import FeatureFit
-from similitude.core.information import Information
+from similitude.core.information import MOST_DERIVATIVES, dense, require_at_most
+from similitude.core.linear_ratings import LinearRatings
 from similitude.core.losses import Rated
 from similitude.core.model import Model
 from similitude.core.proximity_fit import ProximityFit
@@ -19,7 +22,7 @@ from similitude.core.run import Run
 from similitude.data import limits
 from similitude.data.proximities import Proximities
 from similitude.errors import DataError
-from similitude.inference.group_scores import RatingScores, homogeneity
+from similitude.inference.group_scores import BoundedStep, RatingScores, homogeneity
 from similitude.proximity.least_squares import LeastSquares
 from similitude.solvers.aliasing import find_aliases
 from similitude.solvers.gram import feature_distances, gram_matrix, pair_sums, with_constant
@@ -67,8 +70,14 @@ def compare_rating_groups(
 
 
 def rating_scores(data: Proximities, model: Model[Any, Any], by: str, run: Run) -> RatingScores:
-    """The groups' scores."""
-    return _Panel.of(data, model, by, run).scores(by)
+    """The groups' scores, on every parameter that the model has."""
+    panel, derivatives = _Panel.of(data, model, by, run), None
+    if not isinstance(panel.pooled, FeatureFit):
+        with suppress(DataError):  # with no derivatives, or too many, the scale is left
+            linear = LinearRatings(panel.pooled)
+            require_at_most(len(panel.groups) * linear.count**2, MOST_DERIVATIVES, "parameters")
+            derivatives = linear.jacobian
+    return panel.scores(by, derivatives)
 
 
 @dataclass(frozen=True)
@@ -161,25 +170,43 @@ class _Panel:
             "converged": converged,
         }
 
-    def scores(self, by: str) -> RatingScores:
-        """For the widest hypothesis with shared structure: own weights, or else own scale."""
+    def scores(self, by: str, derivatives: Any = None) -> RatingScores:
+        """For the widest hypothesis with shared structure: own weights, or else own scale and any `derivatives`."""
         totals, fit = self.weights.sum(axis=0), self.pooled
         if isinstance(fit, FeatureFit):
-            bits, square = fit.features.bits, np.zeros(self.cells.shape)
-            square[self.cells] = totals
-            gram = with_constant(gram_matrix(bits, fit.common, square + square.T), fit.common, totals.sum())
-            gram[0] = gram[:, 0] = gram[0] * self.has_constant
-            sums: Any = partial(_feature_sums, self.cells, bits, fit.common)
+            gram: Any = partial(self._feature_gram, fit.features.bits, fit.common)
+            sums: Any = partial(_feature_sums, self.cells, fit.features.bits, fit.common)
+            inward = np.r_[0.0, fit.data.sign * (fit.estimates == 0)]
             if len(totals) <= _FEW_PAIRS:  # one product with the design then beats a call for each group
-                sums = sums(np.eye(len(totals))).__rmatmul__
+                sums = partial(_products, sums(np.eye(len(totals))))
         else:
             centred = self.common - np.average(self.common, weights=totals)
-            design = np.array([np.ones(len(totals)), centred * (np.ptp(centred) > 1e-12 * np.abs(self.common).max())])
-            gram, sums = (design * totals) @ design.T, design.T.__rmatmul__
+            design: Any = np.c_[np.ones(len(totals)), centred * (np.ptp(centred) > 1e-12 * np.abs(self.common).max())]
+            if derivatives is not None:
+                design = sparse.hstack([sparse.csr_array(design), sparse.csr_array(derivatives)], format="csr")
+            gram, sums, inward = partial(_gram, design), partial(_products, design), np.zeros(design.shape[1])
+        grams = map(gram, self.weights[:1] if (self.weights == self.weights[0]).all() else self.weights)
         sizes, words = self.weights.sum(axis=1), f"shuffling each pair's ratings between the {by}s"
-        groups = self.names, sizes, Information(gram, len(gram)), words, sizes > 0
         least = max(1e-12 * self._together.tss, 1e-24 * totals @ self.common**2, 1e-300) / self.observations
-        return RatingScores(*groups, self.values - self.common, self.weights, self.overlapping, least, sums)
+        ratings = self.values - self.common, self.weights, self.overlapping, least
+        return RatingScores(
+            self.names, sizes, words, sizes > 0, *ratings, sums, [BoundedStep(g, inward) for g in grams]
+        )
+
+    def _feature_gram(self, bits: Bools, common: Bools, weights: Floats) -> Floats:
+        square = np.zeros(self.cells.shape)
+        square[self.cells] = weights
+        gram = with_constant(gram_matrix(bits, common, square + square.T), common, weights.sum())
+        gram[0] = gram[:, 0] = gram[0] * self.has_constant
+        return gram
+
+
+def _gram(design: Any, weights: Floats) -> Floats:
+    return dense((design.T * weights) @ design)
+
+
+def _products(design: Any, pulls: Floats) -> Floats:
+    return pulls @ design
 
 
 def _feature_sums(cells: Bools, bits: Bools, common: Bools, pulls: Floats) -> Floats:

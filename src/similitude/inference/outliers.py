@@ -73,6 +73,8 @@ def outliers(
     left = list(dict.fromkeys(name for part in parts for name in _kept(part)))
     if len(left) < 3:
         raise DataError(f"To differ from the rest takes three {by}s or more. For two, use `differences`.")
+    if not any(part.comparable for part in parts):
+        raise DataError(f"No two {by}s met the same stimulus in the same circumstances, so none can be compared.")
     rows: dict[str, tuple[int, float, float]] = {}
     p_value, half = 0.0, len(left) / 2
     while left:

@@ -11,13 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import stdtrit, xlog1py, xlogy
+from scipy.special import expit, logit, ndtri, stdtrit, xlog1py, xlogy
 
 from similitude.arrays import Floats, Ints
 from similitude.core.folds import sampling_unit
 from similitude.core.losses import Observed
 from similitude.data.confusions import Confusions
 from similitude.data.labels import listed
+
+# The largest variance of subjects' log-odds that is allowed for: the middle 95% then span a factor of 900.
+_WIDEST = 3.0
 
 
 def with_intervals(table: pd.DataFrame, data: Confusions, levels: Ints, confidence: float) -> pd.DataFrame:
@@ -31,6 +34,10 @@ def with_intervals(table: pd.DataFrame, data: Confusions, levels: Ints, confiden
         )
         share, variance, df = merged.over_subjects(data, level) if by_subject else merged.over_trials(cells, level)
         lower, upper = merged.interval(share, variance, float(stdtrit(df, (1 + confidence) / 2)))
+        if np.isfinite(df) and share > 0:
+            odds = logit(min(share, max(1 - merged.slip, 0.5))) - _reach_of_log_odds(data, level, df, confidence)
+            # The kinds of subject that a group can miss are only so many, and transmit nothing at worst.
+            lower = min(lower, max(expit(odds), share * ((1 - confidence) / 2) ** (1 / (df + 1))))
         allowance = merged.hidden_by_empty_cells()
         shares[row], unseen[row] = np.clip([share, lower - allowance, upper], 0, 1), allowance / (upper - lower)
     bits = np.nan_to_num(shares) * table[["entropy"]].to_numpy()
@@ -66,6 +73,11 @@ class _Merged:
         """That of the stimuli, in nats times trials."""
         shown = self.joint.sum(axis=1)
         return float(-xlogy(shown, shown / shown.sum()).sum())
+
+    @property
+    def slip(self) -> float:
+        """The share that a first error would cost."""
+        return float(1 + np.log(self.joint.sum(axis=1).max())) / self.entropy
 
     def over_trials(self, cells: Observed, level: Ints) -> tuple[float, float, float]:
         """The corrected share, its variance for the same number of trials of each stimulus, and its df."""
@@ -103,9 +115,10 @@ class _Merged:
     def interval(self, share: float, variance: float, quantile: float) -> tuple[float, float]:
         """The symmetric interval, stretched to hold Wilson's, since the variance grows away from 0 and from 1."""
         # A table with no errors, or no trace of dependence, does not show that the next would have none.
-        faint, slip = 1 / self.entropy, (1 + np.log(self.joint.sum(axis=1).max())) / self.entropy
+        faint, slip = 1 / self.entropy, self.slip
         share = min(max(share, 0.0), 1.0)
-        inside = min(max(share, min(faint, 0.5)), max(1 - slip, 0.5))
+        # A share within its standard error of 0 does not tell how fast the variance grows.
+        inside = min(max(share, min(max(faint, np.sqrt(variance)), 0.5)), max(1 - slip, 0.5))
         variance = max(variance, faint**2, slip**2 * share)
         pull = quantile**2 * variance / (inside * (1 - inside))
         middle, half = (share + pull / 2) / (1 + pull), np.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
@@ -119,6 +132,24 @@ class _Merged:
         """
         once, empty = (self.joint == 1).sum(axis=1), self.joint.shape[1] - np.diff(self.joint.indptr)
         return float(once @ np.log1p(empty / (np.e * once.clip(1)))) / self.entropy
+
+
+def _reach_of_log_odds(data: Confusions, level: Ints, df: float, confidence: float) -> float:
+    """Cox's margin (Land, 1972) for the log of the mean odds of an error, if the subjects' odds are lognormal.
+
+    Near a perfect score subjects differ by factors, and a small group often lacks the worst. Their variance then
+    understates the danger, but that of their logarithms does not.
+    """
+    cells = data.cells
+    kept = level[cells.stimulus] == level[cells.response]
+    counts = np.array([np.bincount(np.asarray(cells.subject), cells.count * side) for side in (kept, ~kept)])
+    counts = counts[:, counts.any(axis=0)] + 0.5
+    variance = min(float(np.cov(np.log(counts[1] / counts[0]), aweights=counts.sum(axis=0))), _WIDEST)
+    between = max(variance - (1 / (counts.mean(axis=1) + 0.5)).sum(), 0.0)  # less what the trials alone would give
+    seen = stdtrit(df, (1 + confidence) / 2) ** 2 * (variance / (df + 1) + between**2 / (2 * df))
+    # Subjects with no errors hide how far apart they are.
+    hidden = ndtri((1 + confidence) / 2) ** 2 * (_WIDEST + _WIDEST**2 / 2) / (df + 1)
+    return float(np.sqrt(seen + hidden * np.mean(counts[1] < 1)))
 
 
 def _loss(count: Floats, part: Floats | float) -> Floats:
