@@ -79,7 +79,7 @@ class Landscape:
         blurs: The last is the blur of the search. Any before it are heavier ones, under which points can pass through
             each other; a descent may begin at any and goes through the rest. `(SHARP,)` says that there are no kinks.
         basis: Orthonormal centred columns that must span every axis, or None.
-        pilot: One row of parameters that fits fairly, whose curvature and extras the search is to use; or None.
+        pilot: One row of parameters that fits fairly, whose curvature the search is to use; or None.
     """
 
     loss: DistanceLoss
@@ -101,9 +101,7 @@ class Landscape:
         """Parameter vectors from a stack of configurations (each objects by axes), made to obey the restriction."""
         if self.basis is not None:
             coordinates = self.basis @ (self.basis.T @ coordinates)
-        if extras is None:
-            extras = self.loss.extras if self.pilot is None else self.split(self.pilot)[1]
-        extras = np.broadcast_to(extras, (len(coordinates), self._extra))
+        extras = np.broadcast_to(self.loss.extras if extras is None else extras, (len(coordinates), self._extra))
         return np.hstack([coordinates.transpose(0, 2, 1).reshape(len(coordinates), -1), extras])
 
     def split(self, parameters: Floats) -> tuple[Floats, Floats]:
