@@ -30,8 +30,8 @@ from similitude.core.spatial_model import (
     require_space,
     unused_dimensions,
 )
-from similitude.core.summary import listing
 from similitude.data.confusions import Confusions
+from similitude.data.labels import listing
 from similitude.errors import DataError
 from similitude.solvers.components import components
 from similitude.solvers.decay import Decay, PowerDecay, SplineDecay, confused_shares

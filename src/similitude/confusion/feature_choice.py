@@ -19,9 +19,10 @@ from similitude.core.fit import Convergence, Parametrisation
 from similitude.core.model import Model, Occasion, Proposal
 from similitude.core.options import options, record
 from similitude.core.run import Run
-from similitude.core.summary import listing, number
+from similitude.core.summary import number
 from similitude.data.confusions import Confusions
 from similitude.data.features import Features
+from similitude.data.labels import listing
 from similitude.discovery.finder import Finder
 from similitude.discovery.given import alias_notes, known_weights, matching_bits, require_features
 from similitude.discovery.importance import added_fit, named_features

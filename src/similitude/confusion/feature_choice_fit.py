@@ -18,7 +18,7 @@ from similitude.core.count_fit import ChoiceFit
 from similitude.core.fit import Convergence
 from similitude.core.information import MOST_DERIVATIVES, require_at_most
 from similitude.core.options import record
-from similitude.core.summary import listing
+from similitude.data.labels import listing
 from similitude.graphs.network_fit import NetworkFit
 from similitude.solvers.aliasing import find_aliases
 from similitude.solvers.batches import batches

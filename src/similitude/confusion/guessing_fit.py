@@ -13,7 +13,7 @@ from similitude.arrays import Floats
 from similitude.core.count_fit import BiasedFit
 from similitude.core.model import by_label
 from similitude.core.options import record
-from similitude.core.summary import listing
+from similitude.data.labels import listing
 from similitude.errors import DataError
 
 

@@ -14,7 +14,7 @@ from similitude.arrays import Bools, Floats, Ints
 from similitude.confusion.guessing_fit import GuessingFit
 from similitude.core.fit import Parametrisation
 from similitude.core.options import record
-from similitude.core.summary import listing
+from similitude.data.labels import listing
 from similitude.solvers.components import components
 from similitude.solvers.set_family import SetFamily
 

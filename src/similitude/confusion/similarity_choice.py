@@ -19,8 +19,8 @@ from similitude.core.fit import Convergence, Parametrisation
 from similitude.core.model import Model, Occasion, Proposal
 from similitude.core.options import options, record
 from similitude.core.run import Run
-from similitude.core.summary import listing
 from similitude.data.confusions import Confusions
+from similitude.data.labels import listing
 from similitude.errors import DataError
 from similitude.solvers.geometry import margin_designs
 

@@ -17,9 +17,9 @@ from similitude.core.information import require_design
 from similitude.core.model import Model, Occasion, Proposal
 from similitude.core.options import options, record
 from similitude.core.run import Run
-from similitude.core.summary import listing
 from similitude.data.confusions import Confusions
 from similitude.data.features import Features
+from similitude.data.labels import listing
 from similitude.discovery.given import known_weights, matching_bits
 from similitude.errors import DataError
 from similitude.solvers.aliasing import find_aliases, most_even

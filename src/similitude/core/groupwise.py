@@ -13,7 +13,7 @@ from similitude.core.fitting import fit_quietly
 from similitude.core.intervals import Uncertainty
 from similitude.core.quantities import kinds_of, quantities
 from similitude.core.run import Run
-from similitude.core.summary import listing
+from similitude.data.labels import listing
 from similitude.errors import DataError
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from similitude.arrays import Bools
-from similitude.core.summary import listing
 from similitude.data.features import Features
+from similitude.data.labels import listing
 
 # Conjunctions grow with the square of the table, and past this many features one would match by luck.
 _MOST_FOR_CONJUNCTIONS = 40

@@ -51,12 +51,6 @@ def wrap(text: str, indent: str = "") -> str:
     return textwrap.fill(printable(text), WIDTH, subsequent_indent=indent, break_long_words=False)
 
 
-def listing(labels: Sequence[str] | np.ndarray, most: int = 8) -> str:
-    """Labels for a sentence, cut short if there are many."""
-    shown = ", ".join(labels[:most])
-    return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
-
-
 def number(value: float | None, digits: int = 4) -> str:
     """One number to about `digits` significant digits."""
     return format_column(pd.Series([value], dtype=object).infer_objects(), digits)[0]

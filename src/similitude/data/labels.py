@@ -51,11 +51,15 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def listing(labels: Sequence[str] | np.ndarray, most: int = 8) -> str:
+    """Labels for a sentence, cut short if there are many."""
+    shown = ", ".join(labels[:most])
+    return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
+
+
 def listed(labels: Iterable[Any], most: int = 8) -> str:
-    """Labels quoted for a message, the first few only."""
-    names = [str(label) for label in labels]
-    shown = ", ".join(repr(name if len(name) <= 60 else name[:57] + "...") for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+    """The same in quotes, for a message about the labels themselves."""
+    return listing([repr(name if len(name) <= 60 else name[:57] + "...") for name in map(str, labels)], most)
 
 
 def spelled(labels: Sequence[str]) -> str:

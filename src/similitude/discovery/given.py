@@ -10,9 +10,8 @@ import pandas as pd
 
 from similitude.arrays import Bools, Floats
 from similitude.core.model import by_label
-from similitude.core.summary import listing
 from similitude.data.features import Features
-from similitude.data.labels import listed
+from similitude.data.labels import listed, listing
 from similitude.discovery.finder import Finder
 from similitude.errors import DataError
 from similitude.solvers.aliasing import Aliases

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 
 from similitude.arrays import Bools, Floats
-from similitude.core.summary import listing
 from similitude.data.features import Features
+from similitude.data.labels import listing
 from similitude.discovery.objective import Kernel, Solution
 from similitude.errors import DataError
 from similitude.solvers.gram import pair_sums

@@ -16,10 +16,10 @@ from similitude.core.first_look import in_a_line, most_confused
 from similitude.core.fit import JSON_VERSION, Fit
 from similitude.core.losses import Rated
 from similitude.core.options import record
-from similitude.core.summary import Summary, listing, number, plain
+from similitude.core.summary import Summary, number, plain
 from similitude.data.confusions import Confusions
 from similitude.data.features import Features
-from similitude.data.labels import counted
+from similitude.data.labels import counted, listing
 from similitude.data.proximities import Proximities
 from similitude.discovery.search import Search
 from similitude.inference.held_out import Score

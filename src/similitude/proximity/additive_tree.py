@@ -11,8 +11,8 @@ import pandas as pd
 from similitude.core.model import Occasion, Proposal
 from similitude.core.options import options
 from similitude.core.run import Run
-from similitude.core.summary import listing
 from similitude.data.features import Features
+from similitude.data.labels import listing
 from similitude.data.proximities import Proximities
 from similitude.discovery.objective import Solution
 from similitude.errors import DataError

@@ -17,8 +17,8 @@ from similitude.core.model import Model, Occasion, Proposal
 from similitude.core.options import options, record
 from similitude.core.proximity_fit import ProximityFit
 from similitude.core.run import Run
-from similitude.core.summary import listing
 from similitude.data.features import Features
+from similitude.data.labels import listing
 from similitude.data.proximities import Proximities
 from similitude.discovery.finder import Finder, Found
 from similitude.discovery.given import alias_notes, known_weights, matching_bits, require_features

@@ -20,7 +20,7 @@ from similitude.core.proximity_fit import ProximityFit
 from similitude.core.run import Run
 from similitude.core.spatial_fit import SpatialFit
 from similitude.core.spatial_model import found_once, known_coordinates, require_space, unused_dimensions
-from similitude.core.summary import listing
+from similitude.data.labels import listing
 from similitude.data.proximities import Proximities
 from similitude.errors import DataError
 from similitude.proximity.placement import unplaced

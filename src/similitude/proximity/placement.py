@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from similitude.arrays import Bools
-from similitude.core.summary import listing
+from similitude.data.labels import listing
 from similitude.data.proximities import Proximities
 
 

@@ -14,8 +14,8 @@ from similitude.arrays import Bools, Floats, Ints
 from similitude.core.fit import Convergence
 from similitude.core.model import Model, Occasion, Proposal, Result
 from similitude.core.options import options, record
-from similitude.core.summary import listing
 from similitude.data.features import Features
+from similitude.data.labels import listing
 from similitude.data.proximities import Proximities
 from similitude.discovery.importance import smaller_side
 from similitude.discovery.objective import Solution

@@ -8,10 +8,9 @@ import numpy as np
 
 from similitude.core.first_look import closest_pairs, commonest_errors, tallies
 from similitude.core.folds import pooling
-from similitude.core.summary import listing
 from similitude.data.confusions import Confusions
 from similitude.data.display import printable
-from similitude.data.labels import counted
+from similitude.data.labels import counted, listing
 from similitude.data.proximities import Proximities
 from similitude.plots.focus import block
 from similitude.plots.style import share_text
