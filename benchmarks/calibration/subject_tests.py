@@ -78,9 +78,9 @@ def named(make, rng):
     return (table["p_adjusted"].drop("odd", errors="ignore") <= 0.05).any()
 
 
-def with_odd_one(rng):
-    usual = listeners(rng, (20, 20, 40, 80)).split("subject")
-    return sim.Confusions.stack({**usual, "odd": listeners(rng, (40,), chances=softmax(-DIFFERS.sum(axis=2), axis=1))})
+def with_odd_one(rng, usual=(20, 20, 40, 80), trials=40, shift=1.0):
+    odd = listeners(rng, [trials], chances=softmax(np.log(CHANCES) - shift * DIFFERS.sum(axis=2), axis=1))
+    return sim.Confusions.stack({**listeners(rng, usual).split("subject"), "odd": odd})
 
 
 def _population(scale, spread, rng, count):
@@ -153,6 +153,8 @@ def scenarios():
         yield "Interval of transmission", name, 0.4, transmitted(*design)
     name = "5 subjects, a few of whom make most errors"
     yield "Interval of a weight", name, 0.4, partial(weights_covered, groups[name])
+    three = partial(with_odd_one, usual=(15, 15), trials=60, shift=0.25)
+    yield "outliers, any subject", "2 subjects beside a slightly odd one with most trials", 0.4, partial(named, three)
 
 
 def rows(replicates, seed, only=""):

@@ -3,9 +3,10 @@ from itertools import product
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import stats
+from scipy import sparse, stats
 
 import similitude as sim
+from similitude.solvers.step_down import StepDown
 
 OLD, NEW = np.array([[30, 9, 1], [5, 35, 0], [2, 2, 36]]), np.array([[38, 2, 0], [6, 30, 4], [2, 1, 37]])
 TRAITS = sim.Features({"last": [0, 0, 1], "first": [1, 0, 0]})
@@ -147,3 +148,12 @@ def test_the_sign_follows_the_order_given_and_the_strongest_rows_lead():
     for back in (sim.differences(data, between=["new", "old"]), sim.differences(data.select(subject=["new", "old"]))):
         assert back["difference"][0] == approx(-forward["difference"][0])
         assert "of 'new' minus that of 'old'" in back.attrs["notes"][-1]
+
+
+def test_long_and_short_statistics_are_tallied_alike():
+    rng = np.random.default_rng(0)
+    matrix = rng.normal(size=(6, 200)) * (rng.random((6, 200)) < np.c_[[0.02, 0.9, 0.1, 0.6, 0.01, 1]])
+    arrangements, observed = rng.normal(size=(200, 50)), np.arange(1.0, 7) * 2
+    counts = StepDown.of(sparse.csr_array(matrix), np.ones(6), observed, np.zeros(6, dtype=int)).tally(arrangements)
+    values = np.abs(matrix @ arrangements - 1)
+    assert (counts == (np.array([values, np.maximum.accumulate(values)]) >= observed[:, None]).sum(axis=2)).all()

@@ -119,6 +119,9 @@ def test_gains_of_the_saturated_model_are_the_deviance_of_homogeneity():
     (scores,) = count_scores(sim.Confusions.stack(list(tables)), sim.Saturated(), "subject", Run())
     deviances = [chi2_contingency(rows, lambda_="log-likelihood").statistic for rows in tables.transpose(1, 0, 2)]
     assert replace(scores, scale=0 * scores.scale).gains().sum() == approx(sum(deviances))
+    sides = np.array([tables[1], tables[0] + tables[2]]).transpose(1, 0, 2)
+    apart = sum(chi2_contingency(rows, lambda_="log-likelihood").statistic for rows in sides)
+    assert replace(scores, scale=0 * scores.scale).against_the_rest(None)[1] == approx(apart)
 
 
 @pytest.mark.parametrize("model", [sim.SimilarityChoice(), sim.FeatureChoice(TRAITS)])
@@ -205,6 +208,12 @@ def test_outliers_ignore_the_unit_of_ratings(factor):
         for unit in (1, factor)
     )
     pd.testing.assert_frame_equal(plain, scaled)
+
+
+def test_a_subject_is_not_named_for_differing_from_one_with_most_of_the_trials():
+    usual, other = np.array([[40, 10], [10, 40]]), np.array([[43, 7], [7, 43]])
+    data = sim.Confusions.stack({"a": other * 4, "b": usual, "large": np.array([[700, 300], [300, 700]])})
+    assert sim.outliers(data, sim.SimilarityChoice()).loc["a", "p_adjusted"] > 0.05
 
 
 def test_subjects_who_all_differ_are_said_to():

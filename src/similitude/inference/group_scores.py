@@ -43,6 +43,14 @@ class GroupScores(ABC):
     def gains(self, rng: np.random.Generator | None = None) -> Floats:
         """For each kept group, on the scale of a deviance: as observed, or after a shuffle."""
 
+    def against_the_rest(self, rng: np.random.Generator | None) -> Floats:
+        """For each kept group, what it and the others together would gain from being fitted apart."""
+        return self.gains(rng) / self._rest
+
+    @property
+    def _rest(self) -> Floats:
+        return 1 - self.sizes[self.kept] / self.sizes[self.kept].sum()
+
     @property
     def comparable(self) -> bool:
         """Whether a shuffle can change anything."""
@@ -108,17 +116,23 @@ class CountScores(GroupScores):
         return cls(names, sizes, words, sizes > 0, *units, design, information, pools, scale)
 
     def gains(self, rng: np.random.Generator | None = None) -> Floats:
+        squares, totals, changes = self._step(rng)
+        return squares + _beyond_squares(totals, changes)
+
+    def against_the_rest(self, rng: np.random.Generator | None) -> Floats:
+        squares, totals, changes = self._step(rng)
+        others = totals.sum(axis=1, keepdims=True) - totals
+        return squares / self._rest + _beyond_squares(totals, changes) + _beyond_squares(others, -changes)
+
+    def _step(self, rng: np.random.Generator | None) -> tuple[Floats, Floats, Floats]:
+        """Each group's gain in squares; then, pools by groups, the expected totals and the step's changes in them."""
         expected, residuals = self._dealt(rng)
         scores = self.derivatives @ residuals.T
         changes, squares = self._best_step((self.derivatives.T @ self.information.solve(scores)).T, expected, residuals)
-        # Squares alone, like Pearson's χ², miss a small group that lacks rare errors, or a large one that has more.
-        totals = self.pools @ expected.T
-        ratios = self.pools @ (expected * changes).T / totals.clip(1e-300)
-        deviances = np.where(ratios > -1, 2 * (xlog1py(1 + ratios, ratios.clip(-1)) - ratios), 2 * ratios**2)
         # Groups differ most often in scale. This much weight on it costs other directions a twentieth of their signal.
         weight = np.sqrt(min(self.information.rank, self.derivatives.shape[0])) / 8
-        scale = self._best_step(self.scale, expected, residuals)[1]
-        return squares + (totals * (deviances - ratios**2)).sum(axis=0) + weight * scale
+        squares += weight * self._best_step(self.scale, expected, residuals)[1]
+        return squares, self.pools @ expected.T, self.pools @ (expected * changes).T
 
     @property
     def comparable(self) -> bool:
@@ -156,6 +170,13 @@ class CountScores(GroupScores):
         return np.add.reduceat(tables, self.starts[:-1], axis=1)
 
 
+def _beyond_squares(totals: Floats, changes: Floats) -> Floats:
+    """G² less Pearson's χ², which alone would miss a small group that lacks rare errors, or a large one with more."""
+    ratios = changes / np.where(totals > 1e-9, totals, np.inf)
+    deviances = np.where(ratios > -1, 2 * (xlog1py(1 + ratios, ratios.clip(-1)) - ratios), 2 * ratios**2)
+    return (totals * (deviances - ratios**2)).sum(axis=0)
+
+
 def _pools_and_scale(pooled: CountFit, shown: Ints, given: Ints) -> tuple[sparse.csr_array, Floats]:
     """For some cells: the sum over each pair (each cell, in a saturated model), and about the log of its similarity."""
     fitted, size = pooled.expected_array, len(pooled.data.labels)
@@ -183,13 +204,13 @@ class BoundedStep:
         free, bound = inward == 0, np.flatnonzero(inward)
         self._information = Information(gram * free * free[:, None], len(gram))
         alone = np.eye(len(gram))[:, bound] - self._information.solve(gram[:, bound])
-        left = np.vecdot(alone, gram @ alone, axis=0)
+        left = (alone * (gram @ alone)).sum(axis=0)
         self._inward = (alone * inward[bound] / np.sqrt(np.where(left > 1e-9 * gram[bound, bound], left, np.inf))).T
 
     def gains(self, scores: Floats) -> Floats:
         """For each column, the fall in the sum of squares. Those at a bound are freed one at a time."""
         inward = (self._inward @ scores).clip(0)
-        return np.vecdot(scores, self._information.solve(scores), axis=0) + np.vecdot(inward, inward, axis=0)
+        return (scores * self._information.solve(scores)).sum(axis=0) + (inward**2).sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)

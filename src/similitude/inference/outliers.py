@@ -13,7 +13,7 @@ import pandas as pd
 
 from similitude.arrays import Floats
 from similitude.core.model import Model
-from similitude.core.monte_carlo import Simulation
+from similitude.core.monte_carlo import Simulation, simulated_test
 from similitude.core.run import Run
 from similitude.data.confusions import Confusions
 from similitude.data.labels import listed, positions
@@ -26,6 +26,8 @@ from similitude.inference.individual_differences import compared_groups
 
 # Past this p-value nobody would call a group different, so it is not set aside.
 _PLAINLY_ALIKE = 0.2
+# Among so few, one odd group is enough of the rest to make another look odd.
+_FEW = 6
 
 
 def outliers(
@@ -42,7 +44,8 @@ def outliers(
 
     Each is scored against all the others, and the largest score is set beside the largest after shuffling, as in
     `individual_differences`. That subject is then set aside and the others are tested again, so that one odd subject
-    does not make the others look odd. More than half always stay. The procedure is this project's own.
+    does not make the others look odd. Among six or fewer, it must also differ with its nearest rival left out. More
+    than half always stay. The procedure is this project's own.
 
     Args:
         data: Data with three or more subjects or conditions.
@@ -78,11 +81,17 @@ def outliers(
     rows: dict[str, tuple[int, float, float]] = {}
     p_value, half = 0.0, len(left) / 2
     while left:
-        compared = [part for part in (part.among(left) for part in parts) if part.kept.sum() > 1]
+        compared, step = _among(parts, left), replace(run, branch=(len(left),))
         statistics = _against_the_rest(compared, left, None)
-        simulation = Simulation(partial(_largest, compared, left), replace(run, branch=(len(left),)), "")
-        for place in np.argsort(-statistics, kind="stable"):
+        simulation, order = (
+            Simulation(partial(_largest, compared, left), step, ""),
+            np.argsort(-statistics, kind="stable"),
+        )
+        for place in order:
             p_value = max(p_value, simulation.test(statistics[place]).p_value)
+            if p_value <= _PLAINLY_ALIKE and len(left) <= _FEW:
+                rival = left[order[order != place][0]]
+                p_value = max(p_value, _p_among(parts, left[place], [name for name in left if name != rival], step))
             rows[left[place]] = len(left) - 1, statistics[place], p_value
             if p_value <= _PLAINLY_ALIKE and len(left) - 1 > half:
                 break
@@ -98,16 +107,28 @@ def _kept(part: GroupScores) -> tuple[str, ...]:
     return tuple(compress(part.names, part.kept))
 
 
+def _among(parts: Sequence[GroupScores], names: list[str]) -> list[GroupScores]:
+    return [part for part in (part.among(names) for part in parts) if part.kept.sum() > 1]
+
+
+def _p_among(parts: Sequence[GroupScores], name: str, names: list[str], run: Run) -> float:
+    """That of one group against some others, unadjusted."""
+    compared, place = _among(parts, names), names.index(name)
+    draw = partial(_largest, compared, names, places=place)
+    return simulated_test(
+        _against_the_rest(compared, names, None)[place], draw, replace(run, branch=(*run.branch, 0)), ""
+    ).p_value
+
+
 def _against_the_rest(parts: Sequence[GroupScores], names: list[str], rng: np.random.Generator | None) -> Floats:
     statistics = np.zeros(len(names))
     for part in parts:
-        sizes = part.sizes[part.kept]
-        statistics[positions(_kept(part), tuple(names))] += part.gains(rng) / (1 - sizes / sizes.sum())
+        statistics[positions(_kept(part), tuple(names))] += part.against_the_rest(rng)
     return statistics
 
 
-def _largest(parts: Sequence[GroupScores], names: list[str], run: Run) -> float:
-    return float(_against_the_rest(parts, names, run.rng()).max())
+def _largest(parts: Sequence[GroupScores], names: list[str], run: Run, places: int | slice = slice(None)) -> float:
+    return float(np.max(_against_the_rest(parts, names, run.rng())[places]))
 
 
 def _finding(table: pd.DataFrame, by: str) -> str:

@@ -55,7 +55,7 @@ def adjusted_residuals(fit: Fit[Any]) -> pd.DataFrame:
 
 
 def modification_indices(fit: Fit[Any], features: Features | None = None, *, method: str | None = None) -> pd.DataFrame:
-    """Score tests for each parameter that could be added to the model, as Molenaar (1986) asks.
+    """Score tests for each parameter that could be added to the model, one of Molenaar's (1986) alternatives to AIC.
 
     The kinds are a pair's own `similarity`; a pair's `asymmetry`, for counts and for models of both directions; a
     response's `bias`, or for proximities an `object`'s own distance from all others; and each candidate `feature`.
