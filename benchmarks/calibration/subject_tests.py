@@ -61,8 +61,39 @@ def factor(make, rng):
 
 
 def weights_covered(make, rng):
-    table = sim.fit(make(rng), sim.FeatureChoice(TRAITS)).weights[WEIGHTS > 0]
-    return table["lower"].le(WEIGHTS[WEIGHTS > 0]) & table["upper"].ge(WEIGHTS[WEIGHTS > 0])
+    return _covers(sim.fit(make(rng), sim.FeatureChoice(TRAITS)).weights[WEIGHTS > 0], WEIGHTS[WEIGHTS > 0])
+
+
+def _covers(table, truth):
+    return np.mean((table["lower"] <= truth + 1e-9) & (truth - 1e-9 <= table["upper"]))
+
+
+def pooled(make, model, of, *, resample=False, rows=slice(None)):
+    """Intervals for the fit to the mean table of some `listeners`."""
+    rate = 1.0
+    if skill := make.keywords.get("skill"):
+        rate = np.random.default_rng(0).lognormal(-2.5, skill, 10**6).clip(max=1).mean()
+    mean = sim.Confusions(np.rint(1e9 * (rate * CHANCES + (1 - rate) * np.eye(SIZE))))
+    truth = sim.fit(mean, model).intervals(of)["estimate"].to_numpy()
+
+    def covered(rng):
+        fit = sim.fit(make(rng), model)
+        table = sim.bootstrap(fit, of=of, replicates=79, n_jobs=1) if resample else fit.intervals(of)
+        return _covers(table[rows], truth[rows])
+
+    return covered
+
+
+def equal_pairs(make, rng):
+    """Stimuli 3, 4 and 5 have the same features that matter, and so have 6 to 11."""
+    fit = sim.fit(make(rng), sim.SimilarityChoice())
+    return np.mean(sim.contrast(fit, ["3:4 - 6:7", "3:5 - 8:9", "3:6 - 4:10", "0:3 - 1:5"])["p_value"] <= 0.05)
+
+
+def equal_groups(make, rng):
+    data = sim.Confusions.stack({name: make(rng) for name in "ab"}, by="condition")
+    tests = sim.contrast(sim.fit(data, sim.SimilarityChoice()), of="similarity", by="condition", n_jobs=1)
+    return np.mean(tests["p_value"] <= 0.05)
 
 
 def nested(make, smaller, larger, rng):
@@ -99,7 +130,7 @@ def transmitted(scale, trials, subjects=1, spread=0.0):
         tables = rng.multinomial(trials, _population(scale, spread, rng, subjects))
         data = sim.Confusions.stack(list(tables)) if subjects > 1 else sim.Confusions(tables[0])
         table = sim.transmission(data, TRAITS, intervals=True, permutations=1, n_jobs=1)
-        return (table["lower"] <= truth + 1e-9) & (truth <= table["upper"])
+        return _covers(table, truth)
 
     return covered
 
@@ -155,6 +186,23 @@ def scenarios():
     yield "Interval of a weight", name, 0.4, partial(weights_covered, groups[name])
     three = partial(with_odd_one, usual=(15, 15), trials=60, shift=0.25)
     yield "outliers, any subject", "2 subjects beside a slightly odd one with most trials", 0.4, partial(named, three)
+    twelve = partial(listeners, trials=[500] * 12, spread=0.15, skill=1.2)
+    free, given = sim.SimilarityChoice(), sim.FeatureChoice(TRAITS)
+    panels = {
+        name: groups[name],
+        "12 subjects, a few of whom make most errors": twelve,
+        "6 subjects whose rates of errors differ moderately": partial(twelve, trials=[500] * 6, skill=0.4),
+    }
+    for name, make in panels.items():
+        yield "Interval of a similarity", name, 0.3, pooled(make, free, "similarity")
+        yield "Interval of a bias", name, 0.3, pooled(make, free, "bias")
+        yield "Interval of a probability", name, 0.3, pooled(make, free, "probabilities")
+        yield "Interval of a constant", name, 0.6, pooled(make, given, "constant")
+        yield "Contrast of similarities", name, 0.3, partial(equal_pairs, make)
+        yield "Contrast of a similarity between conditions", name, 0.2, partial(equal_groups, make)
+        yield "Bootstrap interval of a similarity", name, 0.2, pooled(make, free, "similarity", resample=True)
+        weights = pooled(make, given, "weights", resample=True, rows=WEIGHTS > 0)
+        yield "Bootstrap interval of a weight", name, 0.2, weights
 
 
 def rows(replicates, seed, only=""):
@@ -164,5 +212,5 @@ def rows(replicates, seed, only=""):
             rng, count = np.random.default_rng([seed, number]), max(int(replicates * share), 1)
             with patch.multiple(monte_carlo, **FEW_DRAWS):
                 rate = np.mean([outcomes(rng) for _ in range(count)])
-            kind = "coverage" if procedure.startswith("Interval") else "rejection"
+            kind = "coverage" if "interval" in procedure.lower() else "rejection"
             yield {"procedure": procedure, "scenario": scenario, "kind": kind, "rate": rate, "replicates": count}

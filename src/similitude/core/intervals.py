@@ -171,10 +171,10 @@ class Uncertainty:
         return frame
 
     def around(self, spread: Spread, rows: Bools, level: float) -> tuple[Floats, Floats, Floats]:
-        """Standard errors and limits, from a symmetric interval on the working scale."""
+        """Standard errors and limits, from an interval on the working scale."""
         own = self.quantities
         values, se = own.values[rows], np.sqrt(spread.variance[rows])
-        ends = spread.shift[rows] + np.array([[-1], [1]]) * spread.quantile(level)[rows] * se
+        ends = (spread.shift + spread.reach(level))[:, rows]
         if own.proportions:
             limits = expit(logit(values) + ends / (1 - values))
         elif own.logarithmic:

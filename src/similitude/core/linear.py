@@ -27,14 +27,26 @@ class Spread:
     shift: Floats  # for an estimate, how far it would move if the model's bounds were lifted; for a score, its value
     variance: Floats
     df: Floats
+    # For a skewed estimate, the shares by which its variance is raised for an interval's lower and upper sides.
+    below: Floats | float = 0.0
+    above: Floats | float = 0.0
+
+    @property
+    def stretch(self) -> Floats:
+        """The factors for the lower side of each interval, and for its upper side."""
+        return np.sqrt(1 + np.array(np.broadcast_arrays(self.below, self.above, self.variance)[:2]))
+
+    def reach(self, level: float) -> Floats:
+        """From the centre of each interval to its lower end, and to its upper end."""
+        return np.array([[-1], [1]]) * self.stretch * self.quantile(level) * np.sqrt(self.variance)
 
     def quantile(self, level: float) -> Floats:
-        """The standard errors on each side of an interval."""
+        """The standard errors on each side of an interval that does not lean."""
         return stdtrit(self.df, (1 + level) / 2)
 
     def p_values(self, standardised: Floats) -> Floats:
-        """Two-sided, for the statistics over their standard errors."""
-        return 2 * stdtr(self.df, -np.abs(standardised))
+        """Two-sided, for the statistics over their standard errors. It agrees with the intervals."""
+        return 2 * stdtr(self.df, -np.abs(standardised) / np.where(standardised > 0, *self.stretch))
 
 
 class Linear(ABC):
@@ -132,6 +144,10 @@ class Linear(ABC):
         """Statistics by subjects: the part of each one's pull that is due to their general level, if that is apart."""
         return np.zeros((gradients.shape[0], len(self.subject_shares)))
 
+    def lean(self, gradients: Any) -> Floats | float:
+        """The share by which to raise the general level's part of each variance: on the upper side if positive."""
+        return 0.0
+
     def least_between(self, unscaled: Floats, *, scores: bool) -> Floats | float:
         """The least variance between subjects that can be believed."""
         return 0.0
@@ -158,8 +174,11 @@ class Linear(ABC):
         """Of quantities with these gradients, a row for each."""
         gradients = sparse.csr_array(gradients * self.free) if self.hold else gradients
         unscaled, determined = self.information.variances(gradients)
-        variance, df = self._varied(gradients, unscaled, None, unit)
-        return Spread(gradients @ self.step, np.where(determined, variance, np.nan), df)
+        variance, df, of_level = self._varied(gradients, unscaled, None, unit)
+        lean = of_level * self.lean(gradients) if unit == "subjects" else 0.0
+        return Spread(
+            gradients @ self.step, np.where(determined, variance, np.nan), df, np.fmax(-lean, 0), np.fmax(lean, 0)
+        )
 
     def scores(self, columns: sparse.csc_array, unit: Unit, *, effects: bool = True) -> tuple[Spread, Floats]:
         """Of the scores for adding each of some columns to the model, and the information that the model leaves each.
@@ -179,7 +198,7 @@ class Linear(ABC):
             )
             score[part] = some.T @ self.residuals - shared @ step
             if effects or unit == "subjects":
-                variance[part], df[part] = self._varied(-shared, left[part], some, unit)
+                variance[part], df[part], _ = self._varied(-shared, left[part], some, unit)
             else:
                 variance[part], df[part] = self.within(0 * shared, left[part], None)
         return Spread(score, variance, df), left
@@ -188,13 +207,13 @@ class Linear(ABC):
     def _full_step(self) -> Floats:
         return self.information.solve(self.score)
 
-    def _varied(self, gradients: Any, unscaled: Floats, columns: Any, unit: Unit) -> tuple[Floats, Floats]:
+    def _varied(self, gradients: Any, unscaled: Floats, columns: Any, unit: Unit) -> tuple[Floats, Floats, Floats]:
         """The variances and df of gradients·estimate + columns·residuals, which are `unscaled` for unit errors.
 
-        With columns, the gradients are by those of `design`.
+        With columns, the gradients are by those of `design`. Last comes the general level's share of each variance.
         """
         if unit != "subjects":
-            return self.within(gradients, unscaled, columns)
+            return *self.within(gradients, unscaled, columns), np.zeros(len(unscaled))
         variance, levels, patterns = np.zeros((3, len(unscaled)))
         for part in batches(len(unscaled), 4 * len(self.subject_shares)):
             level, pattern = self._pull_parts(gradients[part], None if columns is None else columns[:, part])
@@ -202,7 +221,7 @@ class Linear(ABC):
         least = self.least_between(unscaled, scores=columns is not None)
         of_level = levels / np.fmax(levels + patterns, least).clip(1e-300)
         df = 1 / (of_level / _equal_df(self.subject_shares) + (1 - of_level) / self.subject_df)
-        return np.where(np.isnan(unscaled), np.nan, np.maximum(variance, least)), df
+        return np.where(np.isnan(unscaled), np.nan, np.maximum(variance, least)), df, of_level
 
     @property
     def subject_df(self) -> float:
@@ -220,11 +239,11 @@ class Linear(ABC):
         else:
             moves = gradients @ self.with_nuisances(self._influence) + self.by_subject(columns).T
         level = self.level_moves(gradients, columns)
-        return _about_their_mean(level, self.subject_shares), self.about_their_mean(moves - level)
+        return centred_pulls(level, self.subject_shares), self.about_their_mean(moves - level)
 
     def about_their_mean(self, moves: Floats) -> Floats:
         """Statistics of the pattern by subjects, less each subject's share of their sum."""
-        return _about_their_mean(moves, self.pattern_shares)
+        return centred_pulls(moves, self.pattern_shares)
 
     def design_effect(self, unit: Unit) -> float:
         """For counts, the mean ratio of the variance between subjects to that of trials (Rao & Scott, 1981), or 1."""
@@ -244,7 +263,8 @@ class Linear(ABC):
         return self.information.solve(dense(self.by_subject(self.jacobian)).T)
 
 
-def _about_their_mean(moves: Floats, shares: Floats) -> Floats:
+def centred_pulls(moves: Floats, shares: Floats) -> Floats:
+    """Statistics by subjects, less each subject's share of their sum. Their squares add up to the variance."""
     # A subject pulls the fit towards itself, and its residuals are smaller than its errors by this factor.
     return (moves - moves.sum(axis=1, keepdims=True) * shares) / np.sqrt(1 - 2 * shares + shares @ shares)
 

@@ -11,13 +11,16 @@ from scipy import sparse
 from similitude.arrays import Bools, Floats, Ints
 from similitude.core.feature_fit import FeatureFit
 from similitude.core.information import MOST_DERIVATIVES, MOST_PARAMETERS, Information, dense, require_at_most
-from similitude.core.linear import Linear
+from similitude.core.linear import Linear, centred_pulls
 from similitude.solvers.feature_likelihood import CountTable, information
 from similitude.solvers.geometry import margin_designs
 
 _MOST_STIMULI = 2_000
 # Keeps a subject who makes all the errors from holding all the data.
 _BY_TRIALS = 0.02
+# The share by which a side of an interval grows for each unit of skewness. It was set by simulating 3 to 40 subjects
+# with lognormal, exponential and uniform rates of errors.
+_LEAN = 0.6
 
 
 class LinearCounts(Linear):
@@ -125,6 +128,19 @@ class LinearCounts(Linear):
         change, step, surplus = self._one_more_error
         moves = gradients @ step if columns is None else gradients @ self.with_nuisances(step) + columns.T @ change
         return np.outer(moves, surplus)
+
+    def lean(self, gradients: Any) -> Floats:
+        """Towards more errors. Subjects' rates differ by factors, so a group often lacks the worst.
+
+        It then has both too few errors and too little variance, and shows no skewness. So that of the mean rate is
+        taken to be the one that lognormal rates with this variance would give it.
+        """
+        _, step, surplus = self._one_more_error
+        shares, errors = self.subject_shares, max(self._subject_errors.sum(), 1)
+        by_trials = (1 - errors / self.fit.data.totals.sum()) / errors
+        between = max(np.square(centred_pulls(surplus[None], shares)).sum() / errors**2 - by_trials, 0.0)
+        skewness = np.sqrt(between) * (3 + between / (shares @ shares))
+        return np.sign(gradients @ step) * ((1 + min(_LEAN * skewness, 1.0)) ** 2 - 1)
 
     @cached_property
     def _one_more_error(self) -> tuple[Floats, Floats, Floats]:

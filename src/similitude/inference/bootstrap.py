@@ -13,6 +13,8 @@ from similitude.core.intervals import Uncertainty
 from similitude.core.run import Run
 from similitude.core.sampling import checked_level, chosen_unit, require_fit, sampling_caveats, variation
 
+_LEANING = 1.01  # a smaller stretch belongs to an estimate that the rate of errors hardly moves
+
 
 def bootstrap(
     fit: Fit[Any],
@@ -29,7 +31,8 @@ def bootstrap(
 
     Trials are drawn within each stimulus from the observed proportions. Subjects are drawn whole. Over pairs, the
     fitted values get resampled residuals and new effects of objects, so that no pair goes missing. The spread is
-    widened for few subjects or df, as Student's t widens the normal (after Hesterberg, 2015).
+    widened for few subjects or df, as Student's t widens the normal (after Hesterberg, 2015). Where subjects differ in
+    their rates of errors, the end that lies towards more errors reaches at least as far as that of `intervals`.
 
     Args:
         fit: Any fit.
@@ -72,10 +75,12 @@ def bootstrap(
     linear_se, linear_lower, linear_upper = uncertainty.around(spread, known, level)
     least, most = uncertainty.quantities.bounds
     # Resamples that pile up at a bound, or all agree, do not show how far away the truth could be. And resamples of a
-    # shrunken weight are shrunken again.
+    # shrunken weight are shrunken again. Nor can they hold the worst subjects, whom a group often lacks.
+    below, above = spread.stretch[:, known] > _LEANING
     alike = np.isclose(lower, upper, rtol=1e-9, atol=0)
-    upper = np.where(alike | (values <= least) | (uncertainty.found is not None), np.fmax(upper, linear_upper), upper)
-    lower = np.where(alike | (values >= most), np.fmin(lower, linear_lower), lower)
+    above |= alike | (values <= least) | (uncertainty.found is not None)
+    upper = np.where(above, np.fmax(upper, linear_upper), upper)
+    lower = np.where(below | alike | (values >= most), np.fmin(lower, linear_lower), lower)
     se = np.where(alike, linear_se, se)
 
     source = variation(linear, unit) if unit == "pairs" else f"the {unit}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, replace
 from itertools import combinations
 from typing import Any, Literal
 
@@ -79,7 +80,7 @@ def contrast(
         return _between(by_group(fit, own.name, by, method, run), by, own, names, mixes, level)
     uncertainty = Uncertainty.of(fit, own.name, method, run=run)
     sides, index = [Side.of(uncertainty, mixes, level)], pd.Index(names, name="contrast")
-    return _tested(sides, index, own, list(uncertainty.notes(level)))
+    return _tested(sides, index, own, level, list(uncertainty.notes(level)))
 
 
 def _resolved(
@@ -119,16 +120,27 @@ def _between(
     notes += gathered({name: list(group.notes(level)) for name, group in groups.items()}, by)
     rows = [(name, *pair) for pair in pairs for name in names]
     index = pd.MultiIndex.from_tuples(rows, names=["contrast", "first", "second"])
-    table = _tested([sides[first].minus(sides[second]) for first, second in pairs], index, own, notes)
+    table = _tested([_difference(sides[first], sides[second]) for first, second in pairs], index, own, level, notes)
     return table.iloc[np.arange(len(rows)).reshape(len(pairs), -1).T.ravel()]
 
 
-def _tested(sides: list[Side], index: pd.Index[Any], own: Quantities, method: list[str]) -> pd.DataFrame:
-    parts = [(side.estimate, side.limiting, side.spread.shift, side.spread.variance, side.spread.df) for side in sides]
+def _difference(first: Group, second: Group) -> Side:
+    """Each end leans as the two ends that make it do (Zou & Donner, 2008), unless shared subjects cancel the cause."""
+    side, ours, theirs = first.minus(second), first.side.spread, second.side.spread
+    apart = np.fmax(ours.variance + theirs.variance, 1e-300)
+    left = np.fmin(side.spread.variance, apart) / apart
+    below = (ours.below * ours.variance + theirs.above * theirs.variance) / apart
+    above = (ours.above * ours.variance + theirs.below * theirs.variance) / apart
+    return replace(side, spread=replace(side.spread, below=left * below, above=left * above))
+
+
+def _tested(sides: list[Side], index: pd.Index[Any], own: Quantities, level: float, method: list[str]) -> pd.DataFrame:
+    parts = [np.broadcast_arrays(side.estimate, side.limiting, *astuple(side.spread)) for side in sides]
     estimate, limiting, *variation = map(np.concatenate, zip(*parts, strict=True))
     spread = Spread(*variation)
     se = np.sqrt(spread.variance)
-    unbounded, (lower, upper) = estimate + spread.shift, np.hstack([side.ends for side in sides])
+    unbounded, widest = estimate + spread.shift, np.hstack([side.ends for side in sides])
+    lower, upper = np.where(np.isinf(estimate), widest, unbounded + spread.reach(level))
     statistic = np.divide(unbounded, se, out=np.full(len(se), np.nan), where=se > 0)
     p_values = spread.p_values(statistic)
     table = pd.DataFrame(
