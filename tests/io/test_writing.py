@@ -61,8 +61,8 @@ def test_csv_has_a_file_for_each_table_and_no_formulas(tmp_path):
 def test_latex(tmp_path):
     write_tables({"t": TABLE}, tmp_path / "out.tex")
     lines = (tmp_path / "out.tex").read_text().splitlines()
-    assert lines[1:3] == [r"\begin{tabular}{lrr}", r"\toprule"]
-    assert lines[5:11] == [
+    assert lines[2:5] == [r"\begin{tabular}{@{}lrr@{}}", r"\toprule", r" & Deviance & df \\"]
+    assert lines[6:12] == [
         r"=1+1 & $1234.6$ & $0$ \\",
         r"\textless{}b\textgreater{}x\textless{}/b\textgreater{} &  & $1$ \\",
         r"\$x\textasciicircum{}\$ & $0.0$ & $2$ \\",
@@ -75,7 +75,7 @@ def test_latex(tmp_path):
 def test_a_column_has_one_style_in_print(tmp_path):
     columns = {"vaf": [-2.2e-16, 0], "weight": [2.81e-4, 0.004], "tiny": [1.23e-7, 4e-6], "p_value": [0.5, 1e-7]}
     write(pd.DataFrame(columns | {"members": [("a", "b"), ("c",)]}), tmp_path / "out.tex")
-    assert (tmp_path / "out.tex").read_text().splitlines()[5:7] == [
+    assert (tmp_path / "out.tex").read_text().splitlines()[6:8] == [
         r"$0.000$ & $0.00028$ & $1.23 \times 10^{-7}$ & $0.500$ & a, b \\",
         r"$0.000$ & $0.00400$ & $4.00 \times 10^{-6}$ & $<0.001$ & c \\",
     ]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,23 @@ import pandas as pd
 
 import similitude as sim
 from similitude.cli.parameters import Option, given
-from similitude.core.fit import JSON_VERSION
-from similitude.core.summary import plain, table_text, wrap
+from similitude.core.summary import extreme_cells, table_text, wrap
+from similitude.data.headings import is_square
+from similitude.data.plain import as_json, table_content
 from similitude.errors import DataError
 from similitude.io.atomic import require_writable
+from similitude.io.export import SUFFIXES, write_tables
 
 _FILES = {
-    "write": ("The tables: .csv, .xlsx, .tex or .md.", (".csv", ".tsv", ".xlsx", ".tex", ".md")),
+    "write": ("The tables: .csv, .xlsx, .tex, .md or, for Word, .html.", SUFFIXES),
     "report": ("The HTML report.", (".html", ".htm")),
     "plot": ("A figure: .svg, .pdf or .png.", (".svg", ".pdf", ".png")),
     "save": ("The whole result as .json, for `similitude show` and the other commands.", (".json",)),
     "export": ("The fit's tree or network: .nwk, .nex or .graphml.", ()),
 }
+_MOST_ROWS = 200
+# The size assumed of a terminal that does not tell its own.
+_SCREEN = (140, 24)
 
 
 def output_options(*names: str) -> Iterator[Option]:
@@ -36,12 +42,15 @@ def output_options(*names: str) -> Iterator[Option]:
             yield Option("table", "Output", metavar="NAME", help="The one table that --write writes, such as weights.")
         if name == "plot":
             yield Option("figure", "Output", metavar="KIND", help="Which figure --plot draws; by default the main one.")
+            yield Option("width", "Output", type=float, metavar="INCHES", help="Its width, such as 3.4 for one column.")
 
 
 def require_outputs(values: dict[str, Any]) -> None:
     """Refuse a file that cannot be written before the work, not after it."""
     if values.get("table") and not values["write"]:
         raise DataError("--table says what --write writes, so give --write FILE too.")
+    if (shaping := given(values, ("figure", "width"))) and not values["plot"]:
+        raise DataError(f"--{min(shaping)} is for the figure that --plot draws, so give --plot FILE too.")
     seen = set()
     for name, paths in given(values, _FILES).items():
         for path in [paths] if isinstance(paths, str) else paths:
@@ -57,48 +66,65 @@ def emit(result: Any, values: dict[str, Any]) -> None:
     if values.get("save"):
         result.save(values["save"])
     summary = result.summary()
-    _print(result.to_dict() if values["json"] else replace(summary, notes=()).text(), summary.notes)
-    for path in values["write"]:
-        result.write(path, table=values["table"])
-    draw(result, values)
-    if values.get("export"):
-        fit = getattr(result, "best", result)
-        if not hasattr(fit, "export"):
-            raise DataError(f"{fit.model} has no tree or network to export.")
-        fit.export(values["export"])
+    _print(as_json(result.to_dict()) if values["json"] else replace(summary, notes=()).text(), summary.notes)
+    exports = [partial(_export, getattr(result, "best", result), values["export"])] if values.get("export") else []
+    tables = [partial(result.write, path, table=values["table"]) for path in values["write"]]
+    _each([partial(draw, result, values), *exports, *tables])
 
 
 def emit_table(table: pd.DataFrame, name: str, values: dict[str, Any], notes: tuple[str, ...] = ()) -> None:
     """Print and write the result of an analysis."""
-    notes = tuple(dict.fromkeys((*notes, *table.attrs.get("notes", ()))))
-    content = plain({"format_version": JSON_VERSION, "table": table, **table.attrs, "notes": notes})
-    _print(content if values["json"] else table_text(table, most_rows=200), notes)
+    content = table_content(table, notes)
+    _print(as_json(content) if values["json"] else _for_terminal(table), content["notes"])
     for path in values["write"]:
-        from similitude.io.export import write_tables
-
         write_tables({name: table}, path)
 
 
 def emit_data(data: Any, values: dict[str, Any]) -> None:
     """Print what the data hold, and write them out clean."""
-    _print(plain({"format_version": JSON_VERSION, **data.describe()}) if values["json"] else repr(data), ())
-    for path in values["write"]:
-        data.write(path)
-    draw(data, values)
+    _print(as_json(data.describe()) if values["json"] else repr(data), ())
+    _each([partial(draw, data, values), *(partial(data.write, path) for path in values["write"])])
 
 
-def draw(thing: Any, values: dict[str, Any]) -> None:
-    """Write the figure and the report, if they were asked for."""
+def draw(thing: Any, values: dict[str, Any], **options: Any) -> None:
+    """Write the report and the figure, which takes the options, if they were asked for."""
     if values.get("report"):
         sim.report(thing, values["report"])
         click.echo(wrap(f"The report is in {values['report']}."), err=True)
     if values.get("plot"):
         from similitude.plots.figures import save_figure
 
-        save_figure(thing, values["plot"], values["figure"])
+        save_figure(thing, values["plot"], values["figure"], **given(values, ["width"]), **options)
 
 
-def _print(content: str | dict[str, Any], notes: Any) -> None:
-    click.echo(content if isinstance(content, str) else json.dumps(content, allow_nan=False))
+def _each(writers: Iterable[Callable[[], Any]]) -> None:
+    """Write every file that can be written, so that a wrong name for one does not waste the work."""
+    complaints = []
+    for writer in writers:
+        try:
+            writer()
+        except DataError as error:
+            complaints.append(str(error))
+    if complaints:
+        raise DataError(" ".join(dict.fromkeys(complaints)))
+
+
+def _export(fit: Any, path: str) -> None:
+    if not hasattr(fit, "export"):
+        raise DataError(f"{fit.model} has no tree or network to export.")
+    fit.export(path)
+
+
+def _for_terminal(table: pd.DataFrame) -> str:
+    text = table_text(table, _MOST_ROWS)
+    if not is_square(table) or text.index("\n") <= shutil.get_terminal_size(_SCREEN).columns:
+        return text
+    cells = extreme_cells(table)
+    remark = f"The {len(cells)} most extreme cells of a table of {len(table):,} by {len(table):,}."
+    return f"{remark} For all of it, add --write FILE.csv or --json.\n{table_text(cells)}"
+
+
+def _print(text: str, notes: Sequence[str]) -> None:
+    click.echo(text)
     if notes:
         click.echo("\n" + "\n".join(wrap(f"Note: {note}", indent="  ") for note in notes), err=True)

@@ -15,14 +15,13 @@ from similitude.arrays import Floats
 from similitude.core.model import Data, Model
 from similitude.core.options import record
 from similitude.core.run import Run
-from similitude.core.summary import Summary, plain
+from similitude.core.summary import Summary
+from similitude.data.plain import JSON_VERSION as JSON_VERSION
+from similitude.data.plain import plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from scipy.sparse import sparray
-
-# The version of the layout of `to_dict` and `--json`.
-JSON_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -221,10 +220,11 @@ class Fit(ABC, Generic[Data]):
         save(self, path)
 
     def write(self, path: str | PathLike[str], *, table: str | None = None) -> None:
-        """Write the result tables, or the one named, as the suffix says: `.xlsx`, `.csv`, `.tex` or `.md`."""
+        """Write the result tables, or the one named, as the suffix says: `.xlsx`, `.csv`, `.tex`, `.md` or `.html`."""
         from similitude.io.export import write_tables
 
         statistics = pd.DataFrame([self.statistics.to_dict()], index=pd.Index([str(self.model)], name="model"))
+        statistics.attrs["notes"] = self.data.notes + self.notes
         write_tables({"statistics": statistics} | self.tables() | self.matrices(), path, only=table)
 
     @cached_property

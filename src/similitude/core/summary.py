@@ -1,19 +1,18 @@
-"""Results as text, as HTML and as plain values. Labels stay text in all three."""
+"""Results as text and as HTML. Labels stay text in both."""
 
 from __future__ import annotations
 
 import html
-import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from similitude.data.display import printable
-from similitude.data.formatting import format_column
+from similitude.data.formatting import format_column, formatted
+from similitude.data.plain import plain as plain
 
 WIDTH = 100
 MOST_ROWS = 30
@@ -56,12 +55,6 @@ def number(value: float | None, digits: int = 4) -> str:
     return format_column(pd.Series([value], dtype=object).infer_objects(), digits)[0]
 
 
-def formatted(table: pd.DataFrame) -> pd.DataFrame:
-    """The table as strings, with one number of decimals in each column and blanks for missing values."""
-    columns = [format_column(table.iloc[:, position]) for position in range(table.shape[1])]
-    return pd.DataFrame(dict(enumerate(columns)), index=table.index).set_axis(table.columns, axis=1)
-
-
 def table_text(table: pd.DataFrame, most_rows: int | None = MOST_ROWS) -> str:
     """The table in aligned columns: text to the left, numbers to the right."""
     from rich.cells import cell_len
@@ -69,8 +62,8 @@ def table_text(table: pd.DataFrame, most_rows: int | None = MOST_ROWS) -> str:
     shown = table.iloc[:most_rows]
     levels = [] if isinstance(table.index, pd.RangeIndex) else range(table.index.nlevels)
     columns = [(shown.index.names[k] or "", shown.index.get_level_values(k).astype(str), False) for k in levels]
-    for name, values in shown.items():
-        cells = [textwrap.shorten(c, LONGEST_CELL, placeholder=" …") if " " in c else c for c in format_column(values)]
+    for (name, values), (_, full) in zip(shown.items(), formatted(shown).items(), strict=True):
+        cells = [textwrap.shorten(c, LONGEST_CELL, placeholder=" …") if " " in c else c for c in full]
         words = all(isinstance(value, str | list | tuple) for value in values.dropna())
         columns.append((name, pd.Index(cells), pd.api.types.is_numeric_dtype(values) or not words))
     aligned = []
@@ -84,15 +77,11 @@ def table_text(table: pd.DataFrame, most_rows: int | None = MOST_ROWS) -> str:
     return "\n".join(lines)
 
 
-def plain(value: Any) -> Any:
-    """Values that strict JSON can hold: a table becomes a list of rows, and a missing or infinite number None."""
-    if isinstance(value, pd.DataFrame):
-        rows = value if isinstance(value.index, pd.RangeIndex) else value.reset_index(allow_duplicates=True)
-        return plain(rows.to_dict("records"))
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {str(key): plain(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(entry) for entry in value]
-    return None if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)) else value
+def extreme_cells(table: pd.DataFrame, most: int = MOST_ROWS) -> pd.DataFrame:
+    """The cells of a square table that are furthest from 0, a row for each. A symmetric table gives each pair once."""
+    values = table.to_numpy(dtype=float)
+    known = ~np.isnan(values)
+    rows, columns = np.nonzero(np.triu(known) if np.allclose(values, values.T, atol=0, equal_nan=True) else known)
+    order = np.argsort(-np.abs(values[rows, columns]), kind="stable")[:most]
+    rows, columns = rows[order], columns[order]
+    return pd.DataFrame({"row": table.index[rows], "column": table.columns[columns], "value": values[rows, columns]})

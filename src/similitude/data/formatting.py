@@ -1,4 +1,4 @@
-"""A column of results as text, the same in a terminal, a notebook, LaTeX and Markdown."""
+"""Results as text, the same in a terminal, a notebook and print."""
 
 from __future__ import annotations
 
@@ -8,8 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from similitude.data.headings import headed_by_labels, is_square
+
 # Measures without a unit, in which a tiny value is rounding and not a small scale.
 _UNITLESS = ("vaf", "stress", "share", "deviance")
+
+
+def formatted(table: pd.DataFrame) -> pd.DataFrame:
+    """The table as strings, with one number of decimals in each column, or throughout if it is square."""
+    if is_square(table) and all(map(pd.api.types.is_float_dtype, table.dtypes)):
+        cells = np.array(format_column(pd.Series(table.to_numpy().ravel())), dtype=object)
+        return pd.DataFrame(cells.reshape(table.shape), index=table.index, columns=table.columns)
+    named = table.set_axis(range(table.shape[1]), axis=1) if headed_by_labels(table) else table
+    columns = [format_column(values) for _, values in named.items()]
+    return pd.DataFrame(dict(enumerate(columns)), index=table.index).set_axis(table.columns, axis=1)
 
 
 def format_column(values: pd.Series[Any], digits: int = 4) -> list[str]:

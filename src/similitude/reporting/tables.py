@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
 
-from similitude.core.summary import formatted
 from similitude.data.display import printable
+from similitude.data.formatting import formatted
+from similitude.data.headings import column_headings, heading
+from similitude.io.rows import is_indexed
 from similitude.plots.grids import Grid
 from similitude.reporting.choices import Choices
 from similitude.reporting.drawings import Easel
@@ -22,21 +24,6 @@ MOST_ROWS = 1000
 _LETTERS = 150_000
 _NOTABLE_RESIDUAL = 2.0
 _SHARES = ("adds", "vaf", "held_out_vaf")
-_HEADINGS = {
-    "aic": "AIC",
-    "bic": "BIC",
-    "df": "df",
-    "se": "SE",
-    "vaf": "VAF",
-    "rss": "RSS",
-    "p_value": "p",
-    "p_holm": "p (Holm)",
-    "p_adjusted": "p (adjusted)",
-    "held_out": "Held-out loss",
-    "held_out_vaf": "Held-out VAF",
-    "adds": "Explains",
-    "matches": "In your table",
-}
 
 
 @dataclass(frozen=True)
@@ -59,7 +46,7 @@ class Table:
 def table(caption: str, frame: pd.DataFrame, keys: Mapping[str, str], links: Mapping[str, str] | None = None) -> Table:
     """A result table. A row whose name is among `keys` can be chosen, and one among `links` leads somewhere."""
     # Row numbers say nothing, so a table that has no other index is headed by its first column.
-    shown = (frame.set_index(frame.columns[0]) if _is_numbered(frame) else frame).iloc[:MOST_ROWS]
+    shown = (frame if is_indexed(frame) else frame.set_index(frame.columns[0])).iloc[:MOST_ROWS]
     numeric = [pd.api.types.is_numeric_dtype(kind) and not pd.api.types.is_bool_dtype(kind) for kind in shown.dtypes]
     texts, longest = formatted(shown), max(_LETTERS // max(len(shown), 1), 150)
     for name in set(_SHARES) & set(shown.columns):
@@ -76,10 +63,8 @@ def table(caption: str, frame: pd.DataFrame, keys: Mapping[str, str], links: Map
         rows.append(
             {"name": printable(label), "key": keys.get(label), "link": (links or {}).get(label), "cells": cells}
         )
-    first = ", ".join(str(name) for name in shown.index.names if name)
-    headings = [
-        (_heading(name), number) for name, number in zip([first, *shown.columns], [False, *numeric], strict=True)
-    ]
+    first = ", ".join(heading(name) for name in shown.index.names if name)
+    headings = [(first, False), *zip(column_headings(shown), numeric, strict=True)]
     return Table(caption, headings, rows, len(frame) - len(shown))
 
 
@@ -118,16 +103,6 @@ def cells(grid: Grid, choices: Choices, easel: Easel, *, residuals: bool = False
         "ends": [f"{end:.3g}".replace("-", "−") for end in (low, high)],
         "shades": ",".join(to_hex(grid.colours(grid.norm(value))) for value in np.linspace(low, high, 11)),
     }
-
-
-def _is_numbered(frame: pd.DataFrame) -> bool:
-    return isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
-
-
-def _heading(name: Any) -> str:
-    text = str(name).replace("_", " ")
-    # A single letter is a symbol, and keeps its case.
-    return _HEADINGS.get(name) or (text[0].upper() + text[1:] if len(text.split(" ")[0]) > 1 else text)
 
 
 def _sort_value(value: Any) -> str:
