@@ -16,11 +16,20 @@ def test_binary_columns(column):
 
 
 def test_a_feature_for_every_level_or_one_for_two():
-    features = Features({"place": ["lips", "velum", "ridge"], "size": ["big", "small", "big"], "height": [2, 0, 1]})
+    features = Features(
+        {"place": ["lips", "velum", "ridge", "lips"], "size": ["big", "small", "big", "big"], "height": [2, 0, 1, 1]}
+    )
     assert features.names[:4] == ("place=lips", "place=ridge", "place=velum", "size=small")
     assert features.sources == ("place",) * 3 + ("size",) + ("height",) * 3
     assert features.table.iloc[1].tolist() == [0, 0, 1, 1, 1, 0, 0]
     assert Features(features.table) == features
+
+
+def test_columns_that_make_the_same_groups_count_once():
+    kinds = {"kind_id": [4, 1, 4, 7], "kind": ["fruit", "fish", "fruit", "tree"], "sort": list("xyxz")}
+    features = Features(kinds | {"red": [1, 0, 1, 0], "round": [1, 0, 1, 0]})
+    assert features.names == ("kind=fish", "kind=fruit", "kind=tree", "red", "round")
+    assert "Set aside 'kind_id': it makes the same groups as 'kind'." in features.notes
 
 
 def test_alignment_by_label():

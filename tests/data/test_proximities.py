@@ -62,7 +62,7 @@ def test_one_missing_direction_leaves_the_pair_observed():
 
 def test_constant_and_negative_tables_are_data():
     for table in (np.ones((3, 3)), np.zeros((3, 3)), -SQUARE, [-1, 2, 3]):
-        assert Dissimilarities(table).notes == ()
+        assert Dissimilarities(table, missing="none").notes == ()
 
 
 def test_the_diagonal_is_not_modelled():

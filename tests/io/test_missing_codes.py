@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from similitude import DataError, Dissimilarities, Similarities
@@ -52,3 +53,42 @@ def test_a_rating_on_the_scale_or_on_the_diagonal_is_no_code(file, text):
 def test_missing_takes_numbers(file):
     with pytest.raises(DataError, match="missing= takes the numbers"):
         Dissimilarities.read(file(PAIRS.format(x=4)), missing="skip")
+
+
+def square(values, **options):
+    table = pd.DataFrame(np.full((4, 4), np.nan), list("abcd"), list("abcd"))
+    return Dissimilarities(
+        table.mask(~np.tri(4, dtype=bool), [[0, *values[:3]], [0, 0, *values[3:5]], [values[5]] * 4, [0] * 4]),
+        **options,
+    )
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        square,
+        lambda values, **options: Dissimilarities(values, labels=list("abcd"), **options),
+        lambda values, **options: Dissimilarities.from_pairs(list("aaabbc"), list("bcdcdd"), values, **options),
+    ],
+)
+@pytest.mark.parametrize("code", [-99, 999])
+def test_the_rule_is_the_same_in_python(build, code):
+    values = [2, code, 5, 3, 7, 1]
+    with pytest.raises(DataError, match=f"Give missing={code} if"):
+        build(values)
+    assert build(values, missing=code) == GAP
+    assert build(values, missing="none").array[0, 2] == code
+
+
+def test_a_code_is_seen_past_a_larger_diagonal_but_not_where_it_has_no_weight():
+    table = Similarities([2, 99, 5, 3, 7, 1], missing="none").array.copy()
+    np.fill_diagonal(table, 100)
+    with pytest.raises(DataError, match="missing=99"):
+        Similarities(table)
+    assert Similarities(table, weights=[1, 0, 1, 1, 1, 1]).pairs.count == 5
+
+
+def test_notes_give_the_total_over_tables():
+    data = Dissimilarities.stack([[2, -99, 5, 3, 7, 1], [-99, 4, 5, 3, 7, -99], [2, 4, 5, -99, 7, 1]], missing=-99)
+    assert "All the tables together: Took -99 for missing, in 8 cells." in data.notes
+    assert "All the tables together: 4 pairs of 18 are missing." in data.notes

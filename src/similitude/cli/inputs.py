@@ -26,6 +26,11 @@ def data_options(*, features_too: bool = False) -> Iterator[Option]:
     yield Option("example", "Data", metavar="NAME", help="A bundled example in place of a file.")
     for name in ("subject", "condition"):
         yield Option(name, "Data", multiple=True, metavar="NAME", help=f"Keep only this {name}; may be repeated.")
+    yield Option(
+        "without", "Data", multiple=True, metavar="NAME", help="Leave out this subject or condition; may be repeated."
+    )
+    backwards = "Turn around the ratings of this subject, who used the scale backwards; may be repeated."
+    yield Option("reverse", "Data", multiple=True, metavar="NAME", help=backwards)
     methods = click.Choice(["shepard", "choice"])
     yield Option("to_proximities", "Data", type=methods, help="Turn confusions into proximities, for their models.")
     scales, zeros = click.Choice(["dissimilarity", "similarity"]), click.Choice(["half", "missing"])
@@ -46,12 +51,20 @@ def _one_value(_: click.Context, option: click.Parameter, values: tuple[Any, ...
     """Lists of names add up when an option is repeated. Any other repeat is refused, not dropped."""
     if values and all(isinstance(value, list) for value in values):
         names = [name for value in values for name in value]
-        if option.name == "labels" and len(names) == 1 and Path(names[0]).is_file():
-            return [line for line in read_text(names[0]).splitlines() if line.strip()]
-        return names
+        return _listed_in(names[0]) if option.name == "labels" and len(names) == 1 else names
     if len(values) > 1:
         raise DataError(f"{option.name}= is given {len(values)} times, and takes one value.")
     return values[0] if values else None
+
+
+def _listed_in(path: str) -> list[str]:
+    """The labels in a file. One label alone makes no table, so a single word after --labels is always a file."""
+    if not Path(path).exists():
+        raise DataError(
+            f"There is no file {path!r}. Give labels= a file with a name on each line, or names as in a,b,c."
+        )
+    lines = [line for line in read_text(path).splitlines() if line.strip()]
+    return reading.names(lines[0]) if len(lines) == 1 else lines
 
 
 def read_text(path: str) -> str:
@@ -87,16 +100,28 @@ def read_data(values: dict[str, Any]) -> Any:
         raise DataError(f"Say what {files[0]} holds, with --as and one of: {', '.join(KINDS)}.")
     else:
         data = getattr(sim, KINDS.get(kind, "Features")).read(list(files), **options)
-    if selection := given(values, ("subject", "condition")):
-        if isinstance(data, sim.Features):
-            raise DataError("A feature table has no subjects or conditions.")
-        data = data.select(**{key: several(words, getattr(data, f"{key}s")) for key, words in selection.items()})
+    data = _narrowed(data, values)
     bridging = given(values, ("scale", "zeros"))
     if values["to_proximities"] or bridging:
         if not (values["to_proximities"] and isinstance(data, sim.Confusions)):
             raise DataError("--to-proximities is for confusions, and --scale and --zeros go with it.")
         data = data.to_proximities(method=values["to_proximities"], **bridging)
     return data
+
+
+def _narrowed(data: Any, values: dict[str, Any]) -> Any:
+    asked = given(values, ("subject", "condition", "without", "reverse"))
+    if not asked:
+        return data
+    if isinstance(data, sim.Features):
+        raise DataError("A feature table has no subjects or conditions.")
+    names = {key: several(words, data.subjects + data.conditions) for key, words in asked.items()}
+    if "reverse" in names:
+        if isinstance(data, sim.Confusions):
+            raise DataError("--reverse is for ratings, not for confusions.")
+        data = data.reverse(names.pop("reverse"))
+    data = data.select(**names) if names else data
+    return data.noting(f"Left out as asked: {', '.join(map(repr, names['without']))}.") if "without" in names else data
 
 
 def _example(name: str, kind: str | None, options: dict[str, Any]) -> Any:

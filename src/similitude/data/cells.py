@@ -21,12 +21,13 @@ from similitude.data.labels import (
     encode,
     listed,
     lookalike_notes,
-    numbered,
     positions,
     renamed,
     respell,
     spelled,
+    texts,
 )
+from similitude.data.responses import named, unwrapped
 from similitude.data.shares import are_shares, percentage_notes, scaled_counts
 from similitude.data.tables import is_sparse, label_sides, numeric
 from similitude.errors import DataError
@@ -195,12 +196,14 @@ def from_trials(
     """Check columns with a row per trial; also gives the names of the subjects, conditions and items."""
     row, stimuli = encode(stimulus, "stimulus", limits.CLASSES)
     column, responses = encode(response, "response", limits.CLASSES)
+    if labels is not None and not isinstance(labels, Mapping):
+        labels = distinct(labels, "entry of labels=")
+    column, responses, notes = unwrapped(column, responses, {*stimuli, *texts(labels)})
     codes, names = encode_groups(**groups)
     counts = np.broadcast_to(np.int64(1), len(row)) if count is None else numeric(count, "column `count`")
     if counts.ndim != 1:
         raise DataError("`count` must be a sequence with a number for each row.")
     require_same_length(stimulus=row, response=column, count=counts, **codes)
-    notes = []
     if count is not None:
         if counts.dtype.kind == "f" and np.isnan(counts).any():
             notes.append(f"Took {counted(int(np.isnan(counts).sum()), 'blank count')} for 0.")
@@ -210,11 +213,9 @@ def from_trials(
     if row.min() < 0:
         notes.append(f"Set aside {counted(int(counts[row < 0].sum()), 'trial')} with no stimulus.")
         cells = take(cells, row >= 0)
-    if labels is not None and not isinstance(labels, Mapping):
-        labels = distinct(labels, "entry of labels=")
-        if stimuli and not set(labels) & {*stimuli, *responses}:
-            stimuli, responses = _named(stimuli, responses, labels)
-            notes.append(f"Took labels= for the names of the numbers 0 to {len(labels) - 1}.")
+    if isinstance(labels, tuple) and stimuli and not set(labels) & {*stimuli, *responses}:
+        stimuli, responses = named(stimuli, responses, labels)
+        notes.append(f"Took labels= for the names of the numbers 0 to {len(labels) - 1}, so that 0 is {labels[0]!r}.")
     if isinstance(labels, Mapping):
         known = stimuli + responses
         stimuli, responses, labels = renamed(stimuli, labels, known), renamed(responses, labels, known), None
@@ -233,15 +234,3 @@ def from_trials(
         responses = (*responses, NO_RESPONSE)
     wanted = union([stimuli]) if labels is None else tuple(labels)
     return Draft(pooled(cells), stimuli, responses, wanted, notes + matched), names
-
-
-def _named(stimuli: Labels, responses: Labels, names: Labels) -> tuple[Labels, Labels]:
-    """Class numbers, counted from 0, as the names at those places."""
-    name = dict(zip(numbered(len(names)), names, strict=True))
-    if not set(stimuli) <= name.keys():
-        raise DataError(
-            f"No entry of labels= ({listed(names, 3)}) occurs in the data, and {counted(len(names), 'name')} can stand "
-            f"only for the numbers 0 to {len(names) - 1}, not for {listed(s for s in stimuli if s not in name)}. "
-            f"Give a name for every number, or a mapping ({stimuli[0]!r} to {names[0]!r}, say)."
-        )
-    return tuple(name[label] for label in stimuli), tuple(name.get(label, label) for label in responses)

@@ -15,6 +15,7 @@ from similitude.data.base import Data, frozen
 from similitude.data.cells import Cells, Draft, entries, pooled
 from similitude.data.classes import accuracies, aside_note, joined, parted, settle
 from similitude.data.labels import LabelOption, Labels, find, listed, positions, renamed
+from similitude.data.responses import are_several, one_after_another
 from similitude.data.tables import is_sparse
 from similitude.errors import DataError
 
@@ -86,7 +87,8 @@ class Confusions(Data):
 
         Args:
             stimulus: What was shown.
-            response: What it was called.
+            response: What it was called. Several columns, as a dict or a DataFrame, become subjects in that order
+                (conditions, if there are subjects), and each row is an item.
             count: How many trials each row stands for; one by default.
             subject: Who responded.
             condition: Under which condition.
@@ -94,15 +96,20 @@ class Confusions(Data):
             labels: The classes in their order, all offered in every condition; names for the numbers 0, 1, ...; or
                 a mapping that renames.
         """
-        draft, names = building.from_trials(
-            stimulus, response, count, labels, subject=subject, condition=condition, item=item
-        )
+        columns = {"stimulus": stimulus, "count": count, "subject": subject, "condition": condition, "item": item}
+        if are_several(response):
+            columns, note = one_after_another(response, **columns)
+            return cls.from_trials(**columns, labels=labels).noting(note)
+        draft, names = building.from_trials(response=response, labels=labels, **columns)
         offered = np.ones((len(names["conditions"]), len(draft.wanted)), dtype=bool) if _lists(labels) else None
         return cls._settled(draft, names, offered, explicit=_lists(labels))
 
     @classmethod
-    def stack(cls, tables: Any, *, by: Literal["subject", "condition"] = "subject") -> Self:
-        """Make several tables (a list, or a dict by name) into the subjects or conditions of one, aligned by label."""
+    def stack(cls, tables: Any, *, by: Literal["subject", "condition"] | None = "subject") -> Self:
+        """Make several tables (a list, or a dict by name) into the subjects or conditions of one, aligned by label.
+
+        With `by=None` they are joined as they are, and their own subjects and conditions are matched by name.
+        """
         named = groups.named_tables(tables, cls)
         labels = groups.union(table.labels for table in named.values())
         places = [positions(table.labels, labels) for table in named.values()]
@@ -125,6 +132,8 @@ class Confusions(Data):
             else:
                 offered[np.ix_(positions(table.conditions, names["conditions"]), place)] |= table.offered
         notes = groups.stacked_notes({name: table._lasting_notes for name, table in named.items()})
+        if not names["items"] and any(table.items for table in named.values()):
+            notes.append("Only some of the tables have items, so trials are not paired.")
         if partial := [name for name, table in named.items() if len(table.labels) < len(labels)]:
             notes.append(f"Not every table has all {len(labels):,} labels: see {listed(partial)}.")
         wanted = groups.union([labels, (every[code] for code in np.unique(cells.stimulus))])
@@ -179,11 +188,12 @@ class Confusions(Data):
         names = {plural: getattr(self, plural) for plural in _GROUPS} | chosen
         return self._settled(draft, names, offered, explicit=True).originating(self.source, *self._lasting_notes)
 
-    def select(self, *, subject: Any = None, condition: Any = None, labels: Any = None) -> Self:
+    def select(self, *, subject: Any = None, condition: Any = None, labels: Any = None, without: Any = None) -> Self:
         """Narrow to some subjects, conditions or classes (each one name or several), in the order given.
 
-        Classes that the chosen conditions did not offer go too.
+        `without` names subjects or conditions to leave out. Classes that the remaining conditions did not offer go too.
         """
+        subject, condition = groups.remaining(self, without, subject, condition)
         cells, chosen = groups.chosen(self, self.all_cells, subject=subject, condition=condition)
         every = self.labels + self.outside
         offered = self.offered[positions(chosen.get("conditions", self.conditions), self.conditions)]
@@ -239,6 +249,11 @@ class Confusions(Data):
         """Other counts, dense or sparse, on the same labels. Unchecked, for resampling."""
         row, column, count = entries(table if is_sparse(table) else np.asarray(table))
         return self._make(cells=Cells(row, column, count.astype(np.int64, copy=False)), labels=self.labels)
+
+    def with_counts(self, counts: Any) -> Self:
+        """Another count for each row of `cells`, less the trials set aside. Unchecked, for resampling."""
+        counts = np.array(counts, dtype=np.int64)
+        return self._replace(cells=groups.take(replace(self.cells, count=counts), counts > 0), _aside=None, outside=())
 
     def take_subjects(self, codes: Any) -> Self:
         """The subjects at these positions, a repeat becoming a new subject. Unchecked, for resampling."""

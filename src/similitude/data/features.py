@@ -47,8 +47,9 @@ class Features(Data):
     """A table of objects by binary features.
 
     A column of 0/1, true/false, yes/no or +/− is one feature. A categorical column gives a feature for every level,
-    named `column=level`, or just one if it has two levels. A column with a different value for each of more than
-    four objects is an identifier: it gives no features, but can match the rows to the data.
+    named `column=level`, or just one if it has two levels. Of categorical columns that make the same groups, one is
+    kept. A column with a different value for each of more than four objects is an identifier: it gives no features,
+    but can match the rows to the data.
 
     Args:
         table: An array or DataFrame with a row for each object.
@@ -92,8 +93,13 @@ class Features(Data):
                 if not named:
                     raise DataError(f"Every object has its own value in {which}. Add a column that some objects share.")
                 notes.append(f"Set aside as identifiers, with a different value for every object: {which}.")
-            columns = tuple(named)
-            parts = [_expand(cells, column, objects) for column, cells in named.items()]
+            expanded = {column: _expand(cells, column, objects) for column, cells in named.items()}
+            repeats = _repeats({column: named[column] for column, (_, own, _) in expanded.items() if own != [column]})
+            notes += [
+                f"Set aside {column!r}: it makes the same groups as {kept!r}." for column, kept in repeats.items()
+            ]
+            columns = tuple(column for column in named if column not in repeats)
+            parts = [expanded[column] for column in columns]
             bits = np.hstack([part for part, _, _ in parts])
             names = distinct([feature for _, features, _ in parts for feature in features], "feature")
             sources = tuple(column for column, (_, own, _) in zip(columns, parts, strict=True) for _ in own)
@@ -234,6 +240,17 @@ def _identifies(column: pd.Series) -> bool:
     if not len(cells) == len(column) > 4:
         return False
     return all(map(_is_whole, cells)) or bool(pd.to_numeric(pd.Series(list(cells)), errors="coerce").isna().any())
+
+
+def _repeats(columns: Mapping[str, pd.Series]) -> dict[str, str]:
+    """Each column that groups the objects just as another does, with the one to keep: the first in words, if any."""
+    cells = {column: texts(values) for column, values in columns.items()}
+    kept: dict[bytes, str] = {}
+    same = {
+        column: kept.setdefault(pd.factorize(np.array(cells[column], dtype=object))[0].tobytes(), column)
+        for column in sorted(cells, key=lambda column: all(map(_is_whole, cells[column])))
+    }
+    return {column: first for column, first in same.items() if column != first}
 
 
 def _expand(column: pd.Series, source: str, objects: Labels) -> tuple[Bools, list[str], bool]:

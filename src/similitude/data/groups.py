@@ -1,7 +1,7 @@
 """Long records (a row per cell or rating) and the subjects, conditions and items that their rows belong to."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,13 +9,15 @@ import numpy as np
 
 from similitude.arrays import Ints
 from similitude.data.base import Data
-from similitude.data.labels import Labels, distinct, encode, find, listed, positions, recode
+from similitude.data.labels import Labels, distinct, encode, find, listed, positions, recode, texts
 from similitude.errors import DataError
 
 Record = TypeVar("Record", bound=Any)
 
 # Quoted names, numbers with the plurals that they bring, and what joins them into lists.
 _PARTICULARS = re.compile(r"""(?<!\w)'.*?'(?!\w)|".*?"| and [\d,]+ more|\d[\d.]*|\b(is|are)\b|s\b|[, ]""")
+# How many ratings are missing, which adds up over tables.
+_MISSING = re.compile(r"(?:^|(?<=missing, in ))([\d,]+) (cell|pair)s?(?: of ([\d,]+) (?:is|are))?")
 
 
 def take(record: Record, rows: Any) -> Record:
@@ -77,6 +79,31 @@ def chosen(data: Any, record: Record, **choices: Any) -> tuple[Record, dict[str,
     return record, names
 
 
+def require_one_meaning(subjects: Collection[str], conditions: Collection[str]) -> None:
+    """Refuse to leave out a name that is both a subject's and a condition's."""
+    if both := [name for name in subjects if name in conditions]:
+        raise DataError(
+            f"There is both a subject and a condition {listed(both)}. Name those to keep, in subject= or condition=."
+        )
+
+
+def remaining(data: Any, without: Any, subject: Any, condition: Any) -> tuple[Any, Any]:
+    """The choices of subjects and of conditions, less the names in `without`."""
+    if without is None or not (names := union([texts(without)])):
+        return subject, condition
+    find(names, data.subjects + data.conditions, "subject or condition")
+    require_one_meaning([name for name in names if name in data.subjects], data.conditions)
+
+    def less(choice: Any, known: Labels, by: str) -> Any:
+        if set(names).isdisjoint(known):
+            return choice
+        if left := [name for name in (known if choice is None else texts(choice)) if name not in names]:
+            return left
+        raise DataError(f"Without {listed(names)}, no {by} is left. Keep at least one.")
+
+    return less(subject, data.subjects, "subject"), less(condition, data.conditions, "condition")
+
+
 def drop_unused(record: Record, names: Mapping[str, Labels]) -> tuple[Record, dict[str, Labels]]:
     """Forget the subjects, conditions and items that have no rows."""
     left = dict(names)
@@ -117,7 +144,7 @@ def resample_subjects(record: Record, subjects: Labels, rows: list[Ints], codes:
     return replace(take(record, np.concatenate(chosen)), subject=subject), tuple(names)
 
 
-def named_tables(tables: Any, kind: Any) -> dict[str, Any]:
+def named_tables(tables: Any, kind: Any, **options: Any) -> dict[str, Any]:
     """Tables by name, each as data of one kind. Those in a sequence are numbered from 1."""
     if not isinstance(tables, Mapping):
         if not isinstance(tables, Iterable):
@@ -132,7 +159,7 @@ def named_tables(tables: Any, kind: Any) -> dict[str, Any]:
                 f"Table {name!r} holds {type(table).__name__}, not {kind.__name__}. Stack one kind of data."
             )
         try:
-            named[name] = table if isinstance(table, kind) else kind(table)
+            named[name] = table if isinstance(table, kind) else kind(table, **options)
         except DataError as error:
             raise DataError(f"Table {name!r}: {error}") from None
     return named
@@ -144,18 +171,21 @@ def union(lists: Iterable[Iterable[str]]) -> Labels:
 
 
 def stack_records(
-    tables: Mapping[str, Any], records: Sequence[Record], by: str, groupings: Sequence[str]
+    tables: Mapping[str, Any], records: Sequence[Record], by: str | None, groupings: Sequence[str]
 ) -> tuple[Record, dict[str, Labels]]:
-    """Join the records of several tables, each becoming a subject or condition. Other groupings align by name."""
-    require_grouping(by)
+    """Join the records of several tables, each becoming a `by`, if that is given. Other groupings align by name."""
+    if by is not None:
+        require_grouping(by)
     columns: dict[str, Any] = {}
     names = {}
     for grouping in groupings:
         plural = grouping + "s"
         own = [getattr(table, plural) for table in tables.values()]
         if grouping == by:
-            _require_one_level(tables, own, by)
+            _require_one_level(tables, own, grouping)
             own = [tuple(_inside(name, inner)) for name, inner in zip(tables, own, strict=True)]
+        elif grouping == "item" and not all(own):
+            own = [()] * len(own)
         elif any(own) and not all(own):
             raise DataError(f"Only some of the tables have {plural}. Give a `{grouping}` column in all or in none.")
         names[plural] = union(own)
@@ -197,5 +227,11 @@ def stacked_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
         names = union(versions.values())
         about = "Each table" if len(names) == len(notes) else listed(names, 4)
         note, (first, *_) = next(iter(versions.items()))
-        merged.append(f"{about}: {note}" if len(versions) == 1 else f"{about} (as here for {first!r}): {note}")
+        amounts = [found for own, tables in versions.items() if (found := _MISSING.search(own)) for _ in tables]
+        if len(amounts) == len(names) > 1:
+            total, whole = (sum(int((found[part] or "0").replace(",", "")) for found in amounts) for part in (1, 3))
+            note = _MISSING.sub(f"{total:,} {amounts[0][2]}s" + f" of {whole:,} are" * bool(whole), note)
+            merged.append(f"{'All the tables' if len(names) == len(notes) else about} together: {note}")
+        else:
+            merged.append(f"{about}: {note}" if len(versions) == 1 else f"{about} (as here for {first!r}): {note}")
     return merged

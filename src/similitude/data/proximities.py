@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Bools, Floats, Ints
-from similitude.data import groups, ratings, squares
+from similitude.data import backwards, groups, ratings, squares
 from similitude.data.base import Data, frozen
 from similitude.data.labels import LabelOption, Labels, find, listed, positions, renamed
 from similitude.data.ratings import Ratings
@@ -28,6 +28,8 @@ class Proximities(Data):
         table: A square or condensed array, or a DataFrame; NaN where missing.
         weights: A weight of at least 0 for each pair, in the same forms.
         labels: Names for an unlabelled table; for a labelled one, the objects to keep, or a mapping that renames.
+        missing: The numbers that stand for a missing rating, or `"none"`. Without it, a usual code such as −99 that
+            lies outside the scale of the others is refused.
 
     Attributes:
         sign: +1 if large values mean far apart, −1 if they mean close.
@@ -44,10 +46,10 @@ class Proximities(Data):
     # The separate ratings, kept only where they belong to subjects or conditions.
     _ratings: Ratings | None = None
 
-    def __init__(self, table: Any, *, weights: Any = None, labels: LabelOption = None) -> None:
+    def __init__(self, table: Any, *, weights: Any = None, labels: LabelOption = None, missing: Any = None) -> None:
         if not hasattr(self, "sign"):
             raise DataError("Say which kind the data are: build Dissimilarities or Similarities.")
-        array, weights, kept, symmetric, notes = squares.square_from(table, weights, labels, self.sign)
+        array, weights, kept, symmetric, notes = squares.square_from(table, weights, labels, missing, self.sign)
         weights = None if weights is None else frozen(weights)
         vars(self).update(array=frozen(array), weights=weights, labels=kept, _symmetric=symmetric)
         vars(self).update(notes=(*notes, *self._check()))
@@ -73,6 +75,7 @@ class Proximities(Data):
         condition: Any = None,
         ordered: bool = False,
         labels: LabelOption = None,
+        missing: Any = None,
     ) -> Self:
         """Pool a row per rating into means. Pairs rated more often weigh more, in proportion.
 
@@ -85,21 +88,24 @@ class Proximities(Data):
             condition: Under which condition.
             ordered: Keep (a, b) apart from (b, a).
             labels: The objects to keep, in order, or a mapping that renames.
+            missing: The numbers that stand for a missing rating, or `"none"`, as for a table.
         """
-        return cls._pooled(
-            *ratings.from_pairs(first, second, value, weight, ordered, labels, subject=subject, condition=condition)
-        )
+        whose = {"subject": subject, "condition": condition}
+        return cls._pooled(*ratings.from_pairs(first, second, value, weight, ordered, labels, missing, **whose))
 
     @classmethod
-    def stack(cls, tables: Any, *, by: Literal["subject", "condition"] = "subject") -> Self:
-        """Make several tables (a list, or a dict by name) into the subjects or conditions of one, aligned by label."""
-        named = groups.named_tables(tables, cls)
+    def stack(cls, tables: Any, *, by: Literal["subject", "condition"] | None = "subject", missing: Any = None) -> Self:
+        """Make several tables (a list, or a dict by name) into the subjects or conditions of one, aligned by label.
+
+        With `by=None` they are joined as they are, and their own subjects and conditions are matched by name.
+        `missing` is for the tables that are still arrays or DataFrames.
+        """
+        named = groups.named_tables(tables, cls, missing=missing)
         labels = groups.union(table.labels for table in named.values())
         records = [table.ratings.relabelled(positions(table.labels, labels)) for table in named.values()]
         record, names = groups.stack_records(named, records, by, ("subject", "condition"))
-        return cls._pooled(
-            record, labels, names, groups.stacked_notes({name: table.notes for name, table in named.items()})
-        )
+        notes = {name: _without_warning(table.notes) for name, table in named.items()}
+        return cls._pooled(record, labels, names, groups.stacked_notes(notes))
 
     @classmethod
     def _from_ratings(cls, record: Ratings, labels: Labels, **names: Labels) -> Self:
@@ -114,21 +120,26 @@ class Proximities(Data):
         data = cls._from_ratings(record, labels, **names)
         if data.weights is not None:
             notes = [*notes, _WEIGHTED]
-        vars(data).update(notes=(*notes, *data._check()))
+        warning = backwards.backwards_notes(record, len(labels), data.subjects)
+        vars(data).update(notes=(*notes, *data._check(), *warning))
         return data
 
     def _lasting_notes(self) -> list[str]:
         """The notes on how the data came about, as against those on the table as it is."""
         stale = self._check() + ([] if self._ratings is None else [_WEIGHTED])
-        return [note for note in self.notes if note not in stale]
+        return [note for note in _without_warning(self.notes) if note not in stale]
 
     def _rebuilt(self, record: Ratings, labels: Labels, notes: list[str], **chosen: Labels) -> Self:
         notes = self._lasting_notes() + notes
         names = {plural: getattr(self, plural) for plural in _GROUPS} | chosen
         return self._pooled(record, labels, names, notes).originating(self.source)
 
-    def select(self, *, subject: Any = None, condition: Any = None, labels: Any = None) -> Self:
-        """Narrow to some subjects, conditions or objects (each one name or several), in the order given."""
+    def select(self, *, subject: Any = None, condition: Any = None, labels: Any = None, without: Any = None) -> Self:
+        """Narrow to some subjects, conditions or objects (each one name or several), in the order given.
+
+        `without` names subjects or conditions to leave out.
+        """
+        subject, condition = groups.remaining(self, without, subject, condition)
         if self._ratings is None and subject is None and condition is None and labels is not None:
             place = find(labels, self.labels, "label")
             part, weights = (a if a is None else frozen(a[np.ix_(place, place)]) for a in (self.array, self.weights))
@@ -145,6 +156,18 @@ class Proximities(Data):
         else:
             kept = tuple(self.labels[index] for index in find(labels, self.labels, "label"))
         return self._rebuilt(record.relabelled(positions(self.labels, kept)), kept, notes, **chosen)
+
+    def reverse(self, subject: Any, *, scale: tuple[float, float] | None = None) -> Self:
+        """Turn around the ratings of one subject or several who used the scale backwards: low + high − rating.
+
+        `scale` is (low, high), by default the lowest and the highest rating that anyone gave.
+        """
+        codes = find(subject, self.subjects, "subject")
+        record, low, high = backwards.turned(self.ratings, codes, scale, self.sign)
+        who = listed(self.subjects[code] for code in codes)
+        return self._rebuilt(
+            record, self.labels, [f"Reversed the ratings of {who}, on a scale of {low:g} to {high:g}."]
+        )
 
     def merge(self, mapping: Mapping[Any, Any]) -> Self:
         """Join objects, by a mapping from old label to new. Their ratings with each other object are pooled."""
@@ -251,6 +274,11 @@ class Proximities(Data):
             weights=None if record["weights"] is None else frozen(np.array(record["weights"], dtype=float)),
             _ratings=None if record["value"] is None else Ratings.from_record(record),
         )
+
+
+def _without_warning(notes: Labels) -> list[str]:
+    """The notes but that on backward subjects, which derived data write afresh."""
+    return [note for note in notes if not note.startswith(backwards.WARNING)]
 
 
 class Dissimilarities(Proximities):

@@ -24,6 +24,7 @@ from similitude.data.labels import (
     positions,
     renamed,
 )
+from similitude.data.missing_codes import blanked, require_no_codes
 from similitude.data.tables import numeric
 from similitude.errors import DataError
 
@@ -84,13 +85,13 @@ def _column(values: Any, name: str) -> Floats:
 
 
 def from_pairs(
-    first: Any, second: Any, value: Any, weight: Any, ordered: bool, labels: LabelOption, **groups: Any
+    first: Any, second: Any, value: Any, weight: Any, ordered: bool, labels: LabelOption, missing: Any, **groups: Any
 ) -> tuple[Ratings, Labels, dict[str, Labels], list[str]]:
     """Check columns with a row per rating: the ratings, the labels, the names of the groups, and notes."""
     one, firsts = encode(first, "first", limits.OBJECTS)
     other, seconds = encode(second, "second", limits.OBJECTS)
     codes, names = encode_groups(**groups)
-    values = _column(value, "value")
+    values, notes = blanked(_column(value, "value"), missing)
     weights = np.ones(len(values)) if weight is None else _column(weight, "weight")
     require_same_length(first=one, second=other, value=values, weight=weights, **codes)
     rated = ~np.isnan(values)
@@ -108,7 +109,7 @@ def from_pairs(
     found = sorted({*firsts, *seconds}, key=natural_order)
     limits.require_at_most(len(found), limits.OBJECTS, "objects")
     kept = tuple(found) if labels is None else distinct(labels, "entry of labels=")
-    notes = [] if rated.all() else [f"Set aside {counted(int((~rated).sum()), 'row')} with no value."]
+    notes += [] if rated.all() else [f"Set aside {counted(int((~rated).sum()), 'row')} with no value."]
     notes += lookalike_notes(kept, *names.values())
     if dropped := sorted(set(found) - set(kept)):
         notes.append(f"Set aside what is not among labels=: {listed(dropped)}.")
@@ -118,10 +119,12 @@ def from_pairs(
         ratings, first=positions(firsts, kept)[ratings.first], second=positions(seconds, kept)[ratings.second]
     )
     ratings = take(ratings, (ratings.first >= 0) & (ratings.second >= 0))
+    apart = ratings.first != ratings.second
+    if missing is None:
+        require_no_codes(ratings.value[apart])
     if ordered:
         return ratings, kept, names, notes
     size = len(kept)
-    apart = ratings.first != ratings.second
     if np.isin((ratings.first * size + ratings.second)[apart], ratings.second * size + ratings.first).any():
         notes.append("Pairs given in both orders were pooled. If the order matters, give ordered=True.")
     # Each rating is followed by its mirror image, so that both directions are summed in the same order.

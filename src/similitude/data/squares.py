@@ -13,6 +13,7 @@ from similitude.arrays import Bools, Floats
 from similitude.data import limits
 from similitude.data.base import Columns
 from similitude.data.labels import LabelOption, Labels, counted, listed, positions
+from similitude.data.missing_codes import blanked, may_hold_codes, require_no_codes
 from similitude.data.tables import is_sparse, label_sides, numeric
 from similitude.errors import DataError
 
@@ -147,16 +148,20 @@ def _mirror_triangle(array: Floats) -> list[str]:
 
 
 def square_from(
-    table: Any, weights: Any, labels: LabelOption, sign: int
+    table: Any, weights: Any, labels: LabelOption, missing: Any, sign: int
 ) -> tuple[Floats, Floats | None, Labels, bool, list[str]]:
     """A checked square array, its weights and labels, whether it `is_symmetric`, and notes."""
     array, rounding = _dense(table, "table")
+    array, coded = blanked(array, missing)
+    if coded and isinstance(table, pd.DataFrame):
+        table = pd.DataFrame(array, table.index, table.columns)
     rows, columns, kept, notes = label_sides(table, array.shape, labels, triangles=True)
     if unknown := sorted(set(kept) - {*rows, *columns}):
         raise DataError(f"The table has no {listed(unknown)}. List in labels= only labels that it has.")
     if dropped := sorted({*rows, *columns} - set(kept)):
         notes.append(f"Set aside what is not among labels=: {listed(dropped)}.")
-    largest = max(np.fmax.reduce(array, axis=None), -np.fmin.reduce(array, axis=None))
+    low, high = np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)
+    largest = max(high, -low)
     if largest > limits.RATING:
         row, column = np.argwhere(np.abs(array) > limits.RATING)[0]
         raise DataError(
@@ -179,7 +184,12 @@ def square_from(
         symmetric = is_symmetric(array)
     if weights is not None:
         weights = _aligned(_weights_from(weights, own, array, labels), own, own, kept)
-    return _aligned(array, own, own, kept), weights, kept, symmetric, notes
+    array = _aligned(array, own, own, kept)
+    if missing is None and may_hold_codes(low, high):
+        rated = array if weights is None else np.where(weights > 0, array, np.nan)
+        # A view of everything but the diagonal.
+        require_no_codes(rated.ravel()[1:].reshape(-1, len(kept) + 1)[:, :-1])
+    return array, weights, kept, symmetric, notes + coded
 
 
 def _weights_from(weights: Any, labels: Labels, array: Floats, option: LabelOption) -> Floats:

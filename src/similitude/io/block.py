@@ -1,6 +1,6 @@
 """The cells of a matrix once it has been found, and what is taken off its margins."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,10 +77,8 @@ class Block:
             sums = values.sum(axis=0, where=others[:, None] & np.isfinite(values))
             return bool(np.allclose(own[filled], sums[filled], rtol=tolerance, atol=0))
 
-    def trim(self, ignore: Sequence[str]) -> None:
+    def trim(self, ignore: Container[str]) -> None:
         """Set aside ignored rows and columns, totals, statistics and remarks."""
-        if unknown := set(ignore) - {*self.row_labels, *self.column_labels}:
-            raise DataError(f"The table has no row or column {listed(sorted(unknown))}. Correct ignore=.")
         for axis in (0, 1):
             named = [index for index, label in enumerate(self.labels(axis)) if label in ignore]
             self.drop(axis, named, "Set aside as asked: {}.")

@@ -124,6 +124,21 @@ def numeric_columns(names: Sequence[str], body: Sequence[Row], taken: Sequence[i
     ]
 
 
+def file_column(
+    names: Sequence[str], body: Sequence[Row], roles: dict[str, int], options: Mapping[str, Any]
+) -> list[int]:
+    """The column of file names, if any, that may serve as the item: its first rows name no file twice."""
+    if "stimulus" not in roles or roles.keys() & {"item", "count"} or "item_column" in options:
+        return []
+    groups = [roles[role] for role in ("subject", "condition") if role in roles]
+    return [
+        index
+        for index in _candidates(names, "file", list(roles.values()))
+        if names[index] not in options.get("ignore", ())
+        and len({tuple(map(row.cell, [index, *groups])) for row in body}) == len(body)
+    ][:1]
+
+
 def assign(names: Sequence[str], body: Sequence[Row], kind: str, options: Mapping[str, Any]) -> dict[str, int]:
     """The column of each role that has one. Of several columns of responses, it is the first."""
     required, optional = REQUIRED[family(kind)], OPTIONAL[family(kind)]
@@ -136,7 +151,10 @@ def assign(names: Sequence[str], body: Sequence[Row], kind: str, options: Mappin
     roles = {role: column for role, column in asked.items() if column is not None}
     if len(set(roles.values()) - set(responses[1:])) < len(roles):
         raise DataError(f"One column is given two roles. Check {', '.join(f'{role}_column=' for role in roles)}.")
-    ignored = [index for index, name in enumerate(names) if name in options.get("ignore", ())] + responses
+    ignored = [index for index, name in enumerate(names) if name in options.get("ignore", ())]
+    if both := [names[index] for index in ignored if index in (*roles.values(), *responses)]:
+        raise DataError(f"The column {listed(both)} is both asked for and in ignore=. Name it once.")
+    ignored += responses
     if kind != "confusions" and not {"first", "second"} <= set(roles):
         pairs = _pairs(names)
         pairs = [(a, b) for a, b in pairs if roles.get("first", a) == a and roles.get("second", b) == b]

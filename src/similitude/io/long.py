@@ -1,23 +1,24 @@
 """From a grid with a row per trial or pair to data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from similitude.arrays import Bools, Floats
+from similitude.data.groups import require_one_meaning
 from similitude.data.labels import counted, listed, positions, recode, text
+from similitude.data.missing_codes import blanked
 from similitude.errors import DataError
-from similitude.io.columns import REQUIRED, assign, family, numeric_columns, response_columns
+from similitude.io.columns import REQUIRED, assign, family, file_column, numeric_columns, response_columns
 from similitude.io.grid import Grid, Row, aside
-from similitude.io.missing_codes import blanked, require_no_codes
 from similitude.io.names import is_summary, rank
 from similitude.io.numbers import TEXT, decimal_mark, parse_all, require_plain_counts
 from similitude.io.preamble import Preamble
 
 _NUMERIC = {"count": "a number of trials", "value": "a finite number", "weight": "a number of at least 0"}
+_BLANK = "(blank)"
 
 
 def _among(column: pd.Series, cells: Sequence[str]) -> Bools:
@@ -27,16 +28,16 @@ def _among(column: pd.Series, cells: Sequence[str]) -> Bools:
 
 
 def _without_remarks(
-    frame: pd.DataFrame, header: Row | None, roles: dict[str, int], kind: str
+    frame: pd.DataFrame, header: Row | None, roles: dict[str, int], kind: str, used: Sequence[int]
 ) -> tuple[Any, list[str]]:
     """Drop the rows that are no trial or pair: empty ones, repeated headers, units, comments, totals and footers."""
     one, other = (roles[role] for role in REQUIRED[family(kind)][:2])
-    blank = {column: _among(frame[column], [""]) for column in frame}
+    blank = {column: _among(frame[column], [""]) for column in used}
     junk = blank[one] & blank[other]
     if header:
         junk |= np.logical_and.reduce([_among(frame[column], [header.cell(column)]) for column in roles.values()])
     half = np.flatnonzero(blank[one] != blank[other])
-    for column in frame if len(half) else ():
+    for column in used if len(half) else ():
         cells = frame[column].iloc[half]
         seen = cells.cat.remove_unused_categories().cat.categories
         totals = frame[column].value_counts()
@@ -44,13 +45,31 @@ def _without_remarks(
         junk[half] |= _among(cells, remarks)
     last = len(frame) - 1 - int(np.argmin((blank[one] | blank[other])[::-1]))
     for row in range(last + 1, min(len(frame), last + 50)):
-        lone = [column for column in frame if not blank[column][row]]
+        lone = [column for column in used if not blank[column][row]]
         junk[row] |= len(lone) == 1 and (frame[lone[0]] == frame[lone[0]].iloc[row]).sum() == 1
     if not junk.any():
         return frame, []
     said = frame.index[junk & ~np.logical_and.reduce(list(blank.values()))]
     note = f"Set aside {counted(len(said), 'row')} with no {'trial' if kind == 'confusions' else 'pair'}: "
     return frame[~junk], [note + listed(said).replace("'", "") + "."] if len(said) else []
+
+
+def _without_ignored(frame: pd.DataFrame, roles: dict[str, int], ignore: Container[str]) -> tuple[Any, list[str]]:
+    """Drop the rows of the subjects and conditions in `ignore`."""
+    dropped, notes = np.zeros(len(frame), dtype=bool), []
+    found: dict[str, list[str]] = {"subject": [], "condition": []}
+    for role in sorted(found.keys() & roles.keys()):
+        column = frame[roles[role]]
+        cells = [cell.strip() for cell in column.cat.remove_unused_categories().cat.categories]
+        # A column that is blank throughout is not used, and costs no row.
+        if (hits := [cell for cell in cells if (text(cell) or _BLANK) in ignore]) and any(cells):
+            found[role] = [cell for cell in hits if cell]
+            rows = _among(column, hits)
+            dropped |= rows
+            which = listed(dict.fromkeys(cell or _BLANK for cell in hits))
+            notes.append(f"Set aside as asked: {counted(int(rows.sum()), 'row')} of the {role} {which}.")
+    require_one_meaning(found["subject"], found["condition"])
+    return frame[~dropped], notes
 
 
 def _numbers(column: pd.Series, name: str, role: str, decimal: str | None) -> Floats:
@@ -82,9 +101,10 @@ def _labels(column: pd.Series, name: str, role: str, order: Sequence[str] | None
             if swallowed:
                 raise DataError(f"A quote in row {column.index[rows.argmax()]} is not closed in that row. Correct it.")
             if not rows.all():
+                leave = f" leave such rows out with ignore={_BLANK!r}," * (role != "item")
                 raise DataError(
                     f"The cell in row {column.index[rows.argmax()]}, column {name!r} is blank. "
-                    f"Fill it in, or do without the column by giving {role}_column='none'."
+                    f"Fill it in,{leave} or do without the column by giving {role}_column='none'."
                 )
     categories = list(dict.fromkeys([*(order or ()), *names]))
     if categories != names:
@@ -115,7 +135,10 @@ def _check_counts(frame: Any, names: list[str], body: Sequence[Row], roles: dict
 
 
 def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, options: Mapping[str, Any]) -> Any:
-    """The data under the header at `index` among the grid's first `rows`; with None, there is no header."""
+    """The data under the header at `index` among the grid's first `rows`; with None, there is no header.
+
+    Gives None if `ignore=` takes every row.
+    """
     header, above = (None, []) if index is None else (rows[index], rows[:index])
     body = rows[len(above) + bool(header) :]
     if not body:
@@ -136,15 +159,25 @@ def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, opti
     spare = [len(names)] if width > len(names) and grid.right is None else []
     rivals = response_columns(names, options)[1:]
     used = [*roles.values(), *rivals]
-    wanted: dict[int, str | None] = dict.fromkeys([*used, *spare])
+    files = [] if rivals else file_column(names, body, roles, options)
+    wanted: dict[int, str | None] = dict.fromkeys([*used, *files, *spare])
     for role in REQUIRED[family(cls.kind)][:2]:
         wanted[roles[role]] = f"or more different labels in the column {names[roles[role]]!r} ({role}_column=)"
     frame = grid.columns(header.number if header else rows[0].number - 1, width + grid.left, wanted)
     if spare and not (inside := _among(frame[spare[0]], [""])).all():
         raise DataError(f"Row {frame.index[~inside][0]} has more cells than the header. Check its separators.")
-    frame, notes = _without_remarks(frame[used], header, roles, cls.kind)
+    frame, notes = _without_remarks(frame, header, roles, cls.kind, used)
+    if "ignore" in options and len(frame):
+        frame, asked = _without_ignored(frame, roles, options["ignore"])
+        if not len(frame):
+            return None
+        notes += asked
     if cls.kind == "confusions" and "count_column" not in options:
         _check_counts(frame, names, body, roles, rivals)
+    # File names are items only once the counts are settled, and only if they tell the trials apart.
+    if files and not frame.duplicated(files + [roles[by] for by in ("subject", "condition") if by in roles]).any():
+        roles["item"] = files[0]
+        used += files
     if "item" in roles and "item_column" not in options and _among(frame[roles["item"]], [""]).any():
         del roles["item"]
     preamble, above = Preamble.take(above)
@@ -155,17 +188,11 @@ def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, opti
         for role, column in roles.items()
     }
     if rivals:
-        responses = {names[j]: _labels(frame[j], names[j], "response", None) for j in (roles.pop("response"), *rivals)}
-        columns, note = _one_after_another(columns, responses, frame.index)
-        notes.append(note)
+        responses = (roles.pop("response"), *rivals)
+        columns["response"] = {names[j]: _labels(frame[j], names[j], "response", None) for j in responses}
     if "value" in columns:
-        columns["value"], coded = blanked(columns["value"], options)
-        notes += coded
-        first, second = columns["first"], columns["second"]
-        require_no_codes(columns["value"][first.set_categories(second.categories).codes != second.codes], options)
-        lone = (_among(frame[roles["first"]], [""]) | _among(frame[roles["second"]], [""])) & ~np.isnan(
-            columns["value"]
-        )
+        lone = _among(frame[roles["first"]], [""]) | _among(frame[roles["second"]], [""])
+        lone[lone] = ~np.isnan(blanked(columns["value"][lone], options.get("missing"))[0])
         if lone.any():
             raise DataError(f"Row {frame.index[lone.argmax()]} names only one object. Correct it or remove it.")
     settings = {"labels": options.get("labels", preamble.order("label"))}
@@ -173,29 +200,9 @@ def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, opti
         data = cls.from_trials(**columns, **settings)
         data = data if "labels" in options else preamble.restore_offered(data)
     else:
-        data = cls.from_pairs(**columns, **settings, ordered=options.get("ordered", preamble.ordered))
+        ordered = options.get("ordered", preamble.ordered)
+        data = cls.from_pairs(**columns, **settings, ordered=ordered, missing=options.get("missing"))
     return data.originating(None, *aside(above, "above"), *_role_notes(names, roles, used), *notes)
-
-
-def _one_after_another(
-    columns: dict[str, Any], responses: dict[str, pd.Categorical], rows: pd.Index
-) -> tuple[dict[str, Any], str]:
-    """Several columns of responses as the trials of several subjects, or conditions, who met the same items."""
-    by = next((role for role in ("subject", "condition") if role not in columns), None)
-    if by is None:
-        raise DataError(
-            "Several columns of responses become subjects or conditions, and the file has both already. "
-            "Give subject_column='none' or condition_column='none'."
-        )
-    paired = "item" in columns or "count" not in columns
-    if paired and "item" not in columns:
-        columns = columns | {"item": pd.Categorical.from_codes(np.arange(len(rows)), rows, ordered=True)}
-    again = np.tile(np.arange(len(rows)), len(responses))
-    stacked = {role: column[again] for role, column in columns.items()}
-    stacked["response"] = union_categoricals(list(responses.values()))
-    stacked[by] = pd.Categorical.from_codes(np.arange(len(again)) // len(rows), pd.Index(responses), ordered=True)
-    whose = f"{len(responses)} {by}s" + " to the same items" * paired
-    return stacked, f"Took {listed(responses)} for the responses of {whose}."
 
 
 def _role_notes(names: Sequence[str], roles: dict[str, int], used: Sequence[int]) -> list[str]:

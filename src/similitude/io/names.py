@@ -19,6 +19,7 @@ ROLES = {
     "subject": ("subject subj participant listener observer rater judge assessor panelist respondent", "sub pid"),
     "condition": ("condition cond",),
     "item": ("item", "token image imagename recording"),
+    "file": ("file path filepath img imgpath imgfile imagepath imagefile imagefilename",),
     "weight": ("weight",),
     "similarities": ("similarity sim", "value rating score judgement judgment response resp proximity"),
     "dissimilarities": (

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from similitude.errors import DataError
@@ -28,6 +28,22 @@ class Option:
     help: str
     kinds: tuple[str, ...] = ALL
     choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ignored:
+    """The entries of `ignore=`. Each `in` that finds one marks it as `met`, in whichever file or sheet that is."""
+
+    names: tuple[str, ...]
+    met: set[str] = field(default_factory=set)
+
+    def __contains__(self, name: object) -> bool:
+        self.met.update(entry for entry in self.names if entry == name)
+        return name in self.names
+
+    @property
+    def unmet(self) -> list[str]:
+        return [name for name in self.names if name not in self.met]
 
 
 def names(text: str) -> list[str]:
@@ -68,9 +84,15 @@ OPTIONS = (
         "Names for an unlabelled table or class numbers, the labels to keep (a,b,c), or renamings (old=new).",
     ),
     Option("sheet", names, "The sheet of a workbook or the variable of a .mat file; several are stacked."),
-    Option("stack_by", str, "What several files or sheets stand for.", TABLES, ("subject", "condition")),
+    Option(
+        "stack_by",
+        str,
+        "What several files or sheets stand for; none joins them as they are.",
+        TABLES,
+        ("subject", "condition", "none"),
+    ),
     Option("area", str, "Where the table is, labels included: cells (B3:K12) or rows (3:12)."),
-    Option("ignore", names, "Labels of rows or columns, or names of sheets, that are no part of the data."),
+    Option("ignore", names, "Rows, columns, sheets, subjects or conditions that are no part of the data, by name."),
     Option("header", bool, "Whether the table's first row holds labels."),
     Option("row_labels", str, "Which column holds the labels of the rows.", ALL, ("first", "last", "none")),
     Option("diagonal", bool, "Whether a triangle includes its diagonal.", PROXIMITIES),

@@ -1,16 +1,15 @@
 """Reading files as data: open each, see how its table is laid out, and build the data from it."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from similitude.data import limits
+from similitude.data.groups import require_one_meaning, union
 from similitude.data.labels import counted, listed, text, texts
-from similitude.data.tables import is_sparse, numeric
 from similitude.errors import DataError
 from similitude.io.atomic import remember_input
 from similitude.io.block import Block
@@ -19,9 +18,8 @@ from similitude.io.grid import HEAD, Grid, Row, aside
 from similitude.io.layouts import find_layout, grouping_columns, long_advice
 from similitude.io.long import read_long
 from similitude.io.matrix import find_matrix, matrix_rows
-from similitude.io.missing_codes import blanked, require_no_codes
 from similitude.io.numbers import GAP, parse, require_plain_counts
-from similitude.io.options import PROXIMITIES, checked
+from similitude.io.options import Ignored, checked
 from similitude.io.records import find_records
 from similitude.io.sources import blaming, open_file
 
@@ -39,8 +37,7 @@ def read(cls: Any, path: Any, **options: Any) -> Any:
     if not hasattr(cls, "kind"):
         raise DataError("Say which kind the data are: read them as Dissimilarities or as Similarities.")
     options = checked(options, cls.kind)
-    if "ignore" in options:
-        options["ignore"] = texts(options["ignore"])
+    ignore = options["ignore"] = Ignored(texts(options.get("ignore", ())))
     files = _named(path)
     tables = {}
     for name, file in files.items():
@@ -49,25 +46,55 @@ def read(cls: Any, path: Any, **options: Any) -> Any:
             tables[name if len(parts) == 1 else part if len(files) == 1 else f"{name}/{part}"] = data
     first, *others = files.values()
     source = f"{first} and {counted(len(others), 'more file')}" if others else str(first)
+    several = len(tables) > 1 or isinstance(path, Mapping)
+    # What is not met inside the files may be one of them.
+    left_out = [name for name, data in tables.items() if data is None or (name in ignore.unmet and name in ignore)]
+    tables = {name: data for name, data in tables.items() if name not in left_out}
     with blaming(source):
+        if ignore.unmet:
+            raise DataError(
+                f"There is no row or column {listed(ignore.unmet)}, nor such a sheet, subject or condition. "
+                "Correct ignore=. To keep only some classes or objects, give labels=."
+            )
+        if not tables:
+            raise DataError("There is nothing left to read. Correct ignore=.")
+        data = next(iter(tables.values()))
         if cls.kind == "features":
             if len(tables) > 1:
                 raise DataError("Feature tables are read one at a time. Give one file, and choose with sheet=.")
             return data.named(file.stem).originating(source)
-        if len(tables) != 1 or isinstance(path, Mapping):
-            data = cls.stack(tables, by=options.get("stack_by", "subject"))
-    return data.originating(source)
+        if several:
+            data = cls.stack(tables, by=_stacking(tables, options, named=isinstance(path, Mapping)))
+    return data.originating(source, *_as_asked(left_out))
+
+
+def _stacking(tables: Mapping[str, Any], options: Mapping[str, Any], *, named: bool) -> str | None:
+    """What each of several tables is. One person's sessions must not become several subjects unasked."""
+    if "stack_by" in options:
+        return None if options["stack_by"] == "none" else options["stack_by"]
+    if options.get("subject_column", "none").lower() not in ("none", ""):
+        return None
+    times = Counter(subject for table in tables.values() for subject in table.subjects)
+    shared = [subject for subject in times if times[subject] > 1]
+    if shared and not named and options.get("layout") != "sortings":
+        raise DataError(
+            f"The same subjects occur in more than one table: {listed(shared, 4)}. If each name is one person, give "
+            "stack_by='none' to join their tables. If every table has people of its own, give stack_by='subject'."
+        )
+    return "subject"
 
 
 def _read_file(cls: Any, file: Path, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The data in each chosen part of a file."""
+    """The data in each chosen part of a file, or None where `ignore=` leaves nothing."""
     with blaming(str(file)):
         opened = open_file(file.expanduser(), cls.kind, options)
     remember_input(file.expanduser())
     parts = {part: table for part, table in opened.items() if table is not None}
     # What names no sheet is for the rows and columns.
-    ignore = tuple(name for name in options.get("ignore", ()) if name in parts or name not in opened)
-    options = {name: value for name, value in {**options, "ignore": ignore}.items() if name != "ignore" or ignore}
+    given = options["ignore"]
+    ignore = tuple(name for name in given.names if name in parts or name not in opened)
+    options = {name: value for name, value in options.items() if name != "ignore"}
+    options |= {"ignore": replace(given, names=ignore)} if ignore else {}
     for part, table in parts.items():
         with blaming(f"{file}, {part!r}" if part else str(file)):
             try:
@@ -76,9 +103,9 @@ def _read_file(cls: Any, file: Path, options: Mapping[str, Any]) -> dict[str, An
                 if len(parts) > 1 and isinstance(table, Grid):
                     raise DataError(f"{error} To leave this sheet out, give ignore={part!r}.") from None
                 raise
-        if isinstance(table, Grid):
-            data = data.noting(*table.notes)
-        parts[part] = data.noting(f"Read from {part!r}.") if part and len(parts) == 1 else data
+        notes = table.notes if isinstance(table, Grid) else ()
+        notes += (f"Read from {part!r}.",) if part and len(parts) == 1 else ()
+        parts[part] = None if data is None else data.noting(*notes)
     return parts
 
 
@@ -106,7 +133,7 @@ def _require_used(options: Mapping[str, Any], layout: str) -> None:
 
 def _from_table(cls: Any, table: Any, options: Mapping[str, Any]) -> Any:
     """Data from an array or DataFrame that needs no more finding."""
-    settings = {name: options[name] for name in ("rows", "trials", "labels") if name in options}
+    settings = {name: options[name] for name in ("rows", "trials", "labels", "missing") if name in options}
     if cls.kind == "features":
         rows = settings.pop("rows", "object")
         if rows not in ("object", "feature"):
@@ -116,15 +143,7 @@ def _from_table(cls: Any, table: Any, options: Mapping[str, Any]) -> Any:
         if cls.kind != "similarities":
             raise DataError("Sortings give similarities. Read them as Similarities (--as similarities).")
         return cls.from_sortings(table, **settings)
-    if cls.kind not in PROXIMITIES:
-        return cls(table, **settings)
-    notes: list[str] = []
-    if "missing" in options:
-        values, notes = blanked(table.toarray() if is_sparse(table) else numeric(table), options)
-        table = pd.DataFrame(values, table.index, table.columns) if isinstance(table, pd.DataFrame) else values
-    data = cls(table, **settings)
-    require_no_codes(data.array[~np.eye(len(data.labels), dtype=bool)], options)
-    return data.noting(*notes)
+    return cls(table, **settings)
 
 
 def _build(cls: Any, grid: Any, options: Mapping[str, Any]) -> Any:
@@ -175,13 +194,23 @@ def _read_stacked(cls: Any, grid: Grid, index: int, options: Mapping[str, Any]) 
         with blaming(f"The table from row {rows[0].number}"):
             return _read_matrix(cls, find_matrix([header.after(start), *rows], False, cls.kind, options), options)
 
+    people = [name for name in union(groups.values()) if name in options.get("ignore", ())]
+    occasions = [name for name in groups if name in options.get("ignore", ())]
+    require_one_meaning(people, occasions)
+    left_out = people + occasions
     tables = {}
     for condition, subjects in groups.items():
-        parts = {subject: read_one(own) for subject, own in subjects.items()}
-        tables[condition] = cls.stack(parts, by="subject") if "subject" in columns else parts[""]
+        if parts := {name: read_one(own) for name, own in subjects.items() if not {name, condition} & set(left_out)}:
+            tables[condition] = cls.stack(parts, by="subject") if "subject" in columns else parts[""]
+    if not tables:
+        return None
     data = cls.stack(tables, by="condition") if "condition" in columns else tables[""]
     remarks = [row for row in rows[index + 1 :] if row.last < start]
-    return data.originating(None, *aside(rows[:index], "above"), *aside(remarks, "outside"))
+    return data.originating(None, *aside(rows[:index], "above"), *aside(remarks, "outside"), *_as_asked(left_out))
+
+
+def _as_asked(left_out: list[str]) -> list[str]:
+    return [f"Set aside as asked: {listed(left_out)}."] if left_out else []
 
 
 def _read_matrix(cls: Any, block: Block, options: Mapping[str, Any]) -> Any:

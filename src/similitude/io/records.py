@@ -1,14 +1,14 @@
 """Finding a table whose cells need not be numbers: features (a row per object) or sortings (a row per subject)."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from similitude.data import limits
-from similitude.data.labels import listed, text
+from similitude.data.labels import text
 from similitude.errors import DataError
 from similitude.io.block import Block
 from similitude.io.grid import HEAD, Grid, Row, aside
@@ -131,9 +131,7 @@ def _is_footer(row: Row, before: Sequence[Row]) -> bool:
     )
 
 
-def _trim(block: Block, role: str, ignore: Sequence[str]) -> None:
-    if unknown := set(ignore) - {*block.row_labels, *block.column_labels}:
-        raise DataError(f"The table has no row or column {listed(sorted(unknown))}. Correct ignore=.")
+def _trim(block: Block, role: str, ignore: Container[str]) -> None:
     for axis in (0, 1):
         block.drop(axis, [i for i, name in enumerate(block.labels(axis)) if name in ignore], "Set aside as asked: {}.")
         labels = block.labels(axis)

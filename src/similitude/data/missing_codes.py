@@ -1,6 +1,5 @@
 """Numbers such as −99 that stand for a missing rating."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,29 +7,35 @@ import numpy as np
 from similitude.arrays import Floats
 from similitude.data.labels import counted, texts
 from similitude.errors import DataError
-from similitude.io.numbers import NUMBER, parse
 
 _USUAL = [-1, -9, *(sign * code for code in (99, 999, 9999, 99999) for sign in (-1, 1))]
 _FAR = 3  # times the range of the other ratings
 _FEWEST_OTHERS = 4
 
 
-def blanked(values: Floats, options: Mapping[str, Any]) -> tuple[Floats, list[str]]:
-    """The values with NaN for the codes in `missing=`, and a note of how many those were."""
-    words = [word for word in texts(options.get("missing", ())) if word.lower() != "none"]
-    kinds, codes = zip(*(parse(word, ".") for word in words), strict=True) if words else ((), ())
-    if set(kinds) - {NUMBER}:
-        raise DataError(f"missing= takes the numbers that stand for no rating, or 'none', not {options['missing']!r}.")
-    if not (coded := np.isin(values, codes)).any():
+def blanked(values: Floats, missing: Any) -> tuple[Floats, list[str]]:
+    """The values with NaN for the codes in `missing`, and a note of how many those were."""
+    words = [word for word in texts(missing) if word.lower() not in ("none", "")]
+    try:
+        codes = [float(word.replace("−", "-")) for word in words]
+    except ValueError:
+        raise DataError(f"missing= takes the numbers that stand for no rating, or 'none', not {missing!r}.") from None
+    if not codes or not (coded := np.isin(values, codes)).any():
         return values, []
     note = f"Took {' and '.join(words)} for missing, in {counted(int(coded.sum()), 'cell')}."
     return np.where(coded, np.nan, values), [note]
 
 
-def require_no_codes(ratings: Floats, options: Mapping[str, Any]) -> None:
-    """Refuse to guess at a usual code that lies outside the scale of the others, unless `missing=` has spoken."""
-    if "missing" in options or not (usual := np.isin(ratings, _USUAL)).any():
+def may_hold_codes(low: float, high: float) -> bool:
+    """Whether a usual code could lie between these extremes."""
+    return any(low <= code <= high for code in _USUAL)
+
+
+def require_no_codes(ratings: Floats) -> None:
+    """Refuse to guess at a usual code that lies outside the scale of the others."""
+    if not ratings.size or not any(extreme.reduce(ratings, axis=None) in _USUAL for extreme in (np.fmin, np.fmax)):
         return
+    usual = np.isin(ratings, _USUAL)
     others = ratings[~usual & ~np.isnan(ratings)]
     if len(others) < _FEWEST_OTHERS:
         return
