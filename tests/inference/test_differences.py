@@ -157,3 +157,9 @@ def test_long_and_short_statistics_are_tallied_alike():
     counts = StepDown.of(sparse.csr_array(matrix), np.ones(6), observed, np.zeros(6, dtype=int)).tally(arrangements)
     values = np.abs(matrix @ arrangements - 1)
     assert (counts == (np.array([values, np.maximum.accumulate(values)]) >= observed[:, None]).sum(axis=2)).all()
+
+
+def test_one_table_and_unpaired_trials_name_the_columns_that_would_help():
+    with pytest.raises(sim.DataError, match=r"subject_column=.*response_column="):
+        sim.differences(sim.Confusions(OLD))
+    assert "item_column=" in sim.differences(sim.Confusions.stack([OLD, NEW])).attrs["notes"][0]

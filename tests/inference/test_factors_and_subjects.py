@@ -9,7 +9,7 @@ from pytest import approx
 from scipy.optimize import lsq_linear
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import softmax
-from scipy.stats import chi2_contingency, f, ttest_1samp
+from scipy.stats import chi2_contingency, f, ttest_1samp, ttest_ind
 
 import similitude as sim
 from similitude.core.run import Run
@@ -102,6 +102,7 @@ def test_one_more_feature_over_subjects_is_the_t_test_of_their_weights():
     fits = [sim.fit(data, sim.FeatureChoice(traits)) for traits in (sim.Features(TABLE[["voiced"]]), OTHERS)]
     expected = ttest_1samp(own, 0, alternative="greater").pvalue
     assert sim.likelihood_ratio(*fits)["p_value"].item() == approx(expected, rel=0.05)
+    assert "not from that χ²" in sim.likelihood_ratio(*fits).attrs["notes"][0]
     assert sim.likelihood_ratio(*fits, over="trials")["p_value"].item() < 1e-8
 
 
@@ -149,9 +150,9 @@ def test_an_outlier_in_a_space_need_not_differ_in_scale():
     moved = points + rng.normal(0, 0.15, points.shape)
     line = np.polyfit(pdist(points), pdist(moved), 1)
     odd = pdist(points) + pdist(moved) - np.polyval(line, pdist(points))
-    tables = {name: 1 + pdist(points) for name in "abcde"} | {"odd": 1 + odd}
+    tables = {name: 1 + pdist(points) for name in "abcdefghijk"} | {"odd": 1 + odd}
     data = sim.Dissimilarities.stack({k: sim.Dissimilarities(rng.normal(v, 0.1)) for k, v in tables.items()})
-    assert sim.outliers(data, sim.Scaling(2), starts=2).query("p_adjusted < 0.01").index.tolist() == ["odd"]
+    assert sim.outliers(data, sim.Scaling(2), starts=2).query("p_adjusted < 0.05").index.tolist() == ["odd"]
 
 
 def test_subjects_who_share_no_stimulus_cannot_be_outliers():
@@ -216,9 +217,53 @@ def test_a_subject_is_not_named_for_differing_from_one_with_most_of_the_trials()
     assert sim.outliers(data, sim.SimilarityChoice()).loc["a", "p_adjusted"] > 0.05
 
 
-def test_subjects_who_all_differ_are_said_to():
-    data = listeners(np.random.default_rng(0), trials=5000, spread=0.2)
-    assert "differ generally" in sim.outliers(data, sim.FeatureChoice(TRAITS)).attrs["notes"][0]
+def people(rng, count, guessing=0):
+    """Their weights and scales differ normally, and the first few guess on 45% of the trials."""
+    own = rng.normal(1, 0.12, (count, 6)) * rng.normal(1, 0.12, (count, 1)) * weights(0.4)
+    chances = softmax(2 * np.eye(SIZE) - (DIFFERS @ own.T).T, axis=2)
+    chances[:guessing] = 0.55 * chances[:guessing] + 0.45 / SIZE
+    return sim.Confusions.stack({f"s{k}": table for k, table in enumerate(rng.multinomial(200, chances))})
+
+
+def test_subjects_who_differ_normally_are_seldom_outliers():
+    rng, model = np.random.default_rng(0), sim.FeatureChoice(TRAITS)
+    assert sum(sim.outliers(people(rng, 10), model, n_jobs=1)["p_adjusted"].min() <= 0.05 for _ in range(20)) <= 2
+
+
+@pytest.mark.parametrize("guessing", [1, 3])
+def test_inattentive_listeners_are_named_among_people_who_all_differ(guessing):
+    data = people(np.random.default_rng(0), 16, guessing)
+    table = sim.outliers(data, sim.FeatureChoice(TRAITS))
+    assert sorted(table.index[table["p_adjusted"] <= 0.05]) == [f"s{k}" for k in range(guessing)]
+    assert table["accuracy"]["s0"] == approx(data.select(subject="s0").array.trace() / (200 * SIZE))
+    assert "Far beyond" in table.attrs["notes"][0]
+
+
+def test_a_rater_who_reverses_the_scale_or_never_varies_is_named():
+    rng = np.random.default_rng(0)
+    values = np.array([rated(rng, 0.5, 0.1).array[np.triu_indices(SIZE, 1)] + rng.normal(0, 0.5) for _ in range(12)])
+    values[0], values[1] = 13 - values[0], 6
+    data = sim.Dissimilarities.stack({f"s{k}": sim.Dissimilarities(row) for k, row in enumerate(values)})
+    table = sim.outliers(data, sim.FeatureNetwork(TRAITS))
+    assert table.index[table["p_adjusted"] <= 0.05].tolist() == ["s0", "s1"]
+    assert table["correlation"][:2].tolist() == approx([np.corrcoef(values[0], values[1:].mean(axis=0))[0, 1], 0])
+
+
+def test_a_listener_with_the_usual_accuracy_may_differ_in_the_weights():
+    rng = np.random.default_rng(0)
+    data = people(rng, 11).split("subject")
+    odd = softmax(2 * np.eye(SIZE) - DIFFERS @ [0, 0, 0, 0, 3, 2], axis=1)
+    table = sim.outliers(sim.Confusions.stack({**data, "odd": rng.multinomial(200, odd)}), sim.FeatureChoice(TRAITS))
+    assert table.query("p_adjusted <= 0.05")["differs_in"].to_dict() == {"odd": "parameters"}
+
+
+def test_the_distance_in_accuracy_is_that_of_grubbs():
+    right = np.array([900, 850, 400, 880, 920, 860])
+    data = sim.Confusions.stack({f"s{n}": [[n, 1000 - n], [1000 - n, n]] for n in right})
+    odds = np.log((2 * right + 0.5) / (2000.5 - 2 * right))
+    test = ttest_ind(odds[[2]], np.delete(odds, 2))
+    row = sim.outliers(data, sim.SimilarityChoice()).loc["s400"]
+    assert (row["distance"], row["p_adjusted"]) == approx((-test.statistic, 2 * 6 * test.pvalue))
 
 
 def test_two_subjects_have_no_outlier():

@@ -129,6 +129,19 @@ def test_agreement_is_spearmans_correlation_for_either_kind_of_rating():
         assert row["p_value"] < 0.01
 
 
+def test_agreement_of_a_fit_to_proximities_uses_the_shared_objects():
+    mine, theirs = (
+        sim.simulate(sim.FeatureNetwork(TRAITS), weights=[1, 0.7, 0.3], constant=2, noise=0.2, seed=k) for k in (0, 1)
+    )
+    upper, published = np.triu_indices(6, 1), theirs.select(labels=theirs.labels[:6])
+    for data in (mine, sim.Similarities(10 - mine.matrix)):
+        fit = sim.fit(data, sim.FeatureNetwork(TRAITS))
+        expected = stats.spearmanr(fit.expected_array[upper].round(9), published.array[upper]).statistic
+        table = sim.agreement(fit, published)
+        assert (table["objects"].item(), table["correlation"].item()) == approx((6, abs(expected)))
+        assert repr(mine.labels[7]) in table.attrs["notes"][0]
+
+
 def test_pooled_tests_say_that_they_leave_out_the_variation_among_subjects():
     fit = sim.fit(sim.Confusions.stack([MIGRATION, MIGRATION]), sim.Saturated())
     assert "these 2 subjects" in sim.goodness_of_fit(fit).attrs["notes"][0]

@@ -107,6 +107,38 @@ def test_misfit_that_all_raters_share_does_not_hide_their_differences(shift, dif
     assert (result["aic"].idxmin() != "pooled", result["p_value"]["pooled"] < 0.05) == (differ, differ)
 
 
+def raters(rng, spread, factor=1.0):
+    """Each has an offset, a slope and an amount of noise. All share some misfit, and a tenth is missing."""
+    first, second = np.triu_indices(8, 1)
+    means = rng.normal([2, 1, 1.5], spread, (8, 3)) @ (TRAITS.bits[first] ^ TRAITS.bits[second]).T
+    offset, slope, noise = rng.uniform([[[8]], [[0.5]], [[0.2]]], [[[12]], [[1.5]], [[0.8]]], (3, 8, 1))
+    values = factor * rng.normal(offset + slope * (means + rng.normal(0, 0.5, 28)), noise)
+    subject, pair = np.nonzero(rng.random(values.shape) > 0.1)
+    data = sim.Dissimilarities.from_pairs(first[pair], second[pair], values[subject, pair], subject=subject)
+    return sim.individual_differences(data, sim.FeatureNetwork(TRAITS), n_jobs=1)
+
+
+def test_use_of_the_scale_is_no_evidence_of_own_weights():
+    rng = np.random.default_rng(0)
+    results = [raters(rng, 0.0) for _ in range(30)]
+    pooled, scaled = np.array([result["p_value"][:2] for result in results]).T
+    assert pooled.max() < 0.01 and (scaled <= 0.05).sum() <= 4 and scaled.mean() == approx(0.5, abs=0.15)
+    assert "no evidence that their weights" in results[scaled.argmax()].attrs["notes"][0]
+
+
+def test_own_weights_are_found_beside_own_scales_in_any_unit():
+    plain, small, large = (raters(np.random.default_rng(0), 0.6, factor) for factor in (1, 1e-6, 1e6))
+    assert plain.attrs["notes"][0].startswith("The subjects differ in their weights")
+    assert [each["p_value"]["own scale"] for each in (small, large)] == approx([plain["p_value"]["own scale"]] * 2)
+
+
+@pytest.mark.parametrize("slopes", [(1, 2, 3), (0, 1, 2), (0, 0, 0)])
+def test_exact_raters_have_no_own_weights(slopes):
+    distances = pdist(TRAITS.bits * [2.0, 1, 1.5], "cityblock")
+    data = sim.Dissimilarities.stack([sim.Dissimilarities(1 + k + b * distances) for k, b in enumerate(slopes)])
+    assert sim.individual_differences(data, sim.FeatureNetwork(TRAITS))["p_value"]["own scale"] == 1
+
+
 def test_one_table_has_nothing_to_compare():
     with pytest.raises(sim.DataError, match="several subjects"):
         sim.individual_differences(listener(0), sim.Saturated())

@@ -102,3 +102,18 @@ def test_permutations_do_not_depend_on_the_cores(verb):
     with parallel_config(backend="threading"):
         spread = verb(data, TRAITS, permutations=199, n_jobs=2)
     pd.testing.assert_frame_equal(spread, verb(data, TRAITS, permutations=199, n_jobs=1))
+
+
+@pytest.mark.parametrize("options", [{}, {"intervals": True}, {"by": "subject"}, {"sequential": True}])
+def test_the_p_value_of_transmission_is_explained_wherever_it_is_shown(options):
+    data = sim.Confusions.stack([np.eye(4) * 20 + 2] * 2)
+    table = sim.transmission(data, sim.Features({"voiced": [0, 0, 1, 1]}), permutations=9, **options)
+    assert ("arbitrary grouping" in " ".join(table.attrs["notes"])) == ("p_value" in table)
+
+
+def test_copies_of_the_same_items_do_not_narrow_transmission():
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(4), 300)
+    given = np.where(rng.random(1200) < 0.4, rng.permutation(truth), truth)
+    copies = (sim.Confusions.from_trials(truth, given, count=np.full(1200, k), item=np.arange(1200)) for k in (1, 3))
+    once, thrice = (sim.transmission(data, intervals=True).eval("upper - lower").item() for data in copies)
+    assert thrice == pytest.approx(once, rel=0.05)

@@ -1,4 +1,4 @@
-"""Whether the similarities behind confusions agree with rated ones."""
+"""Whether the similarities of a fit agree with rated ones."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from similitude.core.count_fit import ChoiceFit
 from similitude.core.fit import Fit
 from similitude.core.losses import Rated
 from similitude.core.monte_carlo import simulated_test
+from similitude.core.proximity_fit import ProximityFit
 from similitude.core.run import Run
 from similitude.data.labels import listed, positions
 from similitude.data.proximities import Proximities
@@ -27,29 +28,40 @@ def agreement(fit: Fit[Any], ratings: Proximities, *, seed: int = 0) -> pd.DataF
     objects (Mantel, 1967).
 
     Args:
-        fit: A fit of a choice model.
-        ratings: Similarities or dissimilarities of the same objects.
+        fit: A fit of a choice model, or any fit to proximities, whose fitted values are then used.
+        ratings: Similarities or dissimilarities of some of the same objects, such as a published matrix.
         seed: The seed of the relabelling.
 
     Returns:
-        One row: `objects`, `pairs`, `correlation`, `p_value` and `method`.
+        One row: `objects`, `pairs`, `correlation`, `p_value` and `method`. A note names the objects left out.
     """
-    if not isinstance(fit, ChoiceFit) or not isinstance(ratings, Proximities):
-        raise DataError("Agreement is between a fit of a choice model and `Similarities` or `Dissimilarities`.")
+    if not isinstance(fit, ChoiceFit | ProximityFit) or not isinstance(ratings, Proximities):
+        raise DataError("Agreement needs a fit (of a choice model, or to proximities) and a table of proximities.")
     known = set(fit.data.labels)
     if len(both := [label for label in ratings.labels if label in known]) < 4:
         raise DataError(
             f"The fit and the ratings share only {len(both)} labels. The ratings have {listed(ratings.labels)}."
         )
-    ratings = ratings.select(labels=both)
+    unmatched, ratings = sorted(known ^ set(ratings.labels)), ratings.select(labels=both)
     rated, where = Rated.of(ratings), positions(ratings.labels, fit.data.labels)
-    fitted, (first, second) = _codes(fit.similarity_array[np.ix_(where, where)]), np.nonzero(rated.cells)
+    fitted, (first, second) = _codes(_closeness(fit)[np.ix_(where, where)]), np.nonzero(rated.cells)
     correlation = partial(_correlation, _standard_ranks(_codes(-ratings.sign * rated.values)), fitted, first, second)
     observed = correlation(None)
     run = Run.checked(seed=seed)
     test = simulated_test(observed, correlation, run, "relabelling")
     row = {"objects": len(where), "pairs": len(first), "correlation": observed}
-    return pd.DataFrame([row | {"p_value": test.p_value, "method": test.method}])
+    table = pd.DataFrame([row | {"p_value": test.p_value, "method": test.method}])
+    if unmatched:
+        table.attrs["notes"] = (f"Left out, since only one side has them: {listed(unmatched, 20)}.",)
+    return table
+
+
+def _closeness(fit: ChoiceFit | ProximityFit) -> Floats:
+    if isinstance(fit, ChoiceFit):
+        return fit.similarity_array
+    both_ways = -fit.data.sign * (fit.expected_array + fit.expected_array.T)
+    # Pairs that the model ties must stay tied, whatever the order in which their weights were added.
+    return np.round(both_ways / max(np.nanmax(np.abs(both_ways)), 1e-300), 12)
 
 
 def _correlation(judged: Floats, fitted: Ints, first: Ints, second: Ints, run: Run | None) -> float:

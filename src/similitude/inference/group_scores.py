@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import xlog1py
+from scipy.special import exprel, xlog1py
 
 from similitude.arrays import Bools, Floats, Ints
 from similitude.core.count_fit import CountFit
@@ -28,6 +28,8 @@ from similitude.data.confusions import Confusions
 from similitude.data.groups import take
 from similitude.errors import DataError
 from similitude.solvers.two_groups import combined
+
+_NEARLY_ONE = 1 - 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,10 @@ class GroupScores(ABC):
     @abstractmethod
     def gains(self, rng: np.random.Generator | None = None) -> Floats:
         """For each kept group, on the scale of a deviance: as observed, or after a shuffle."""
+
+    @abstractmethod
+    def departures(self) -> tuple[Floats, Floats]:
+        """For the kept groups: the products of their steps from the pooled fit, and each one's skill."""
 
     def against_the_rest(self, rng: np.random.Generator | None) -> Floats:
         """For each kept group, what it and the others together would gain from being fitted apart."""
@@ -82,6 +88,7 @@ class CountScores(GroupScores):
     information: Information  # that of all the groups
     pools: sparse.csr_array  # the totals that the model sees, by entries
     scale: Floats  # how each entry changes with a group's own scale
+    wrong: Bools  # the entries that are errors
 
     @classmethod
     def of(cls, data: Confusions, by: str, pooled: CountFit) -> CountScores:
@@ -113,7 +120,8 @@ class CountScores(GroupScores):
         starts = np.searchsorted(stratum[some], np.arange(stratum.max() + 2))
         units, design = (tables, group_of, starts), sparse.csr_array(derivatives[cell].T)
         pools, scale = _pools_and_scale(pooled, *np.divmod(seen[cell], size))
-        return cls(names, sizes, words, sizes > 0, *units, design, information, pools, scale)
+        wrong = cells.stimulus[some] != cells.response[some]
+        return cls(names, sizes, words, sizes > 0, *units, design, information, pools, scale, wrong)
 
     def gains(self, rng: np.random.Generator | None = None) -> Floats:
         squares, totals, changes = self._step(rng)
@@ -123,6 +131,17 @@ class CountScores(GroupScores):
         squares, totals, changes = self._step(rng)
         others = totals.sum(axis=1, keepdims=True) - totals
         return squares / self._rest + _beyond_squares(totals, changes) + _beyond_squares(others, -changes)
+
+    def departures(self) -> tuple[Floats, Floats]:
+        """Skill is the log-odds of a correct response, less that of all the groups on the same trials."""
+        expected, residuals = self._dealt(None)
+        own, usual = (
+            np.log((table @ ~self.wrong + 0.5) / (table @ self.wrong + 0.5))
+            for table in (expected + residuals, expected)
+        )
+        # People differ in their errors by factors, so the steps are taken on the scale of logarithms.
+        scores = self.derivatives @ residuals.T / (self.sizes[self.kept] * exprel(usual - own))
+        return scores.T @ self.information.solve(scores) * self.sizes.sum(), own - usual
 
     def _step(self, rng: np.random.Generator | None) -> tuple[Floats, Floats, Floats]:
         """Each group's gain in squares; then, pools by groups, the expected totals and the step's changes in them."""
@@ -223,12 +242,24 @@ class RatingScores(GroupScores):
     least_variance: float
     sums: Callable[[Floats], Floats]  # from the groups' weighted residuals to their scores, a row for each
     steps: Sequence[BoundedStep]  # each group's own, or one for all if they rated alike
+    gram: Floats  # that of all the groups
+    common: Floats  # the pooled fit
 
     def gains(self, rng: np.random.Generator | None = None) -> Floats:
         scores = self._scores(rng)
         if len(self.steps) == 1:
             return self.steps[0].gains(scores)
         return np.hstack([step.gains(scores[:, [k]]) for k, step in enumerate(compress(self.steps, self.kept))])
+
+    def departures(self) -> tuple[Floats, Floats]:
+        """Skill is Fisher's z of the correlation with the others' mean, or the pooled fit where they have none."""
+        values, weights = self.values[self.kept], self.weights[self.kept]
+        sums, others = weights * values, weights.sum(axis=0) - weights
+        sides = values, (sums.sum(axis=0) - sums) / np.where(others > 0, others, np.inf)
+        own, usual = (standardised(side + self.common, weights) for side in sides)
+        correlations = weighted_mean(own * usual, weights, axis=1)[:, 0].clip(-_NEARLY_ONE, _NEARLY_ONE)
+        scores = self._scores(None) / self.sizes[self.kept]
+        return scores.T @ Information(self.gram, len(self.gram)).solve(scores), np.arctanh(correlations)
 
     def _scores(self, rng: np.random.Generator | None) -> Floats:
         """Parameters by kept groups."""
@@ -262,3 +293,15 @@ class RatingScores(GroupScores):
             starts,
             uneven,
         )
+
+
+def weighted_mean(values: Floats, weights: Floats, axis: int) -> Floats:
+    """It keeps the axis, and is 0 where there is no weight."""
+    return (weights * values).sum(axis=axis, keepdims=True) / weights.sum(axis=axis, keepdims=True).clip(1e-300)
+
+
+def standardised(values: Floats, weights: Floats) -> Floats:
+    """Each row with a mean of 0 and a variance of 1, or all 0 if it is level."""
+    centred = values - weighted_mean(values, weights, axis=1)
+    variance, size = (weighted_mean(table**2, weights, axis=1) for table in (centred, values))
+    return centred / np.sqrt(np.where(variance > 1e-24 * size, variance, np.inf))

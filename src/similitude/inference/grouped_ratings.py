@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -22,7 +23,7 @@ from similitude.core.run import Run
 from similitude.data import limits
 from similitude.data.proximities import Proximities
 from similitude.errors import DataError
-from similitude.inference.group_scores import BoundedStep, RatingScores, homogeneity
+from similitude.inference.group_scores import BoundedStep, RatingScores, homogeneity, standardised, weighted_mean
 from similitude.proximity.least_squares import LeastSquares
 from similitude.solvers.aliasing import find_aliases
 from similitude.solvers.gram import feature_distances, gram_matrix, pair_sums, with_constant
@@ -47,9 +48,12 @@ def compare_rating_groups(
         )
         rows["own weights"] = (fitted, rank, solved)
         estimates = pd.DataFrame(weights, index=index, columns=list(pooled.features.names))
-    test = homogeneity([panel.scores(by)], run)
+    scores = panel.scores(by)
+    tests = {("pooled", list(rows)[-1]): homogeneity([scores], run)}
+    if "own weights" in rows:
+        tests["own scale", "own weights"] = homogeneity([panel.beyond_scale(scores)], run)
     notes = [
-        f"The p-value tests 'pooled' against '{list(rows)[-1]}' by {test.method}.",
+        *(f"The p-value of '{row}' tests it against '{wide}' by {test.method}." for (row, wide), test in tests.items()),
         "AIC (corrected for small samples) and BIC take the errors as independent and normal, with one variance"
         + (f", and leave out the misfit that all the {by}s share." if panel.overlapping else "."),
     ]
@@ -60,7 +64,7 @@ def compare_rating_groups(
     except DataError as error:
         notes.append(f"The {by}s cannot all be fitted separately. {error}")
     table = pd.DataFrame([panel.measures(*row) for row in rows.values()], index=list(rows))
-    table.insert(table.shape[1] - 1, "p_value", pd.Series({"pooled": test.p_value}))
+    table.insert(table.shape[1] - 1, "p_value", pd.Series({row: test.p_value for (row, _), test in tests.items()}))
     if model.searched:
         table.loc[table.index == "separate", ["aic", "bic"]] = np.nan
         notes.append(
@@ -118,10 +122,10 @@ class _Panel:
 
     def own_scales(self) -> tuple[Floats, Floats]:
         """Each group's intercept and slope on the pooled fit, and the fitted values."""
-        middle, level = (_mean(table, self.weights, axis=1) for table in (self.common, self.values))
+        middle, level = (weighted_mean(table, self.weights, axis=1) for table in (self.common, self.values))
         centred = self.common - middle
-        spread = _mean(centred**2, self.weights, axis=1)
-        slope = _mean(centred * self.values, self.weights, axis=1) / np.where(
+        spread = weighted_mean(centred**2, self.weights, axis=1)
+        slope = weighted_mean(centred * self.values, self.weights, axis=1) / np.where(
             spread > 1e-24 * middle**2, spread, np.inf
         )
         return np.hstack([level - slope * middle, slope]), level + slope * centred
@@ -146,7 +150,7 @@ class _Panel:
         """−2 ln L. What all the groups share of the residuals is the model's failing, and no measure of their noise."""
         residuals = self.values - fitted
         if self.overlapping:
-            residuals -= _mean(residuals, self.weights, axis=0)
+            residuals -= weighted_mean(residuals, self.weights, axis=0)
         floor = max(1e-12 * self._together.tss, 1e-300)
         return self.observations * float(
             np.log(max(float(np.vdot(self.weights, residuals**2)), floor) / self.observations)
@@ -189,9 +193,18 @@ class _Panel:
         sizes, words = self.weights.sum(axis=1), f"shuffling each pair's ratings between the {by}s"
         least = max(1e-12 * self._together.tss, 1e-24 * totals @ self.common**2, 1e-300) / self.observations
         ratings = self.values - self.common, self.weights, self.overlapping, least
-        return RatingScores(
-            self.names, sizes, words, sizes > 0, *ratings, sums, [BoundedStep(g, inward) for g in grams]
-        )
+        steps = [BoundedStep(each, inward) for each in grams]
+        return RatingScores(self.names, sizes, words, sizes > 0, *ratings, sums, steps, gram(totals), self.common)
+
+    def beyond_scale(self, scores: RatingScores) -> RatingScores:
+        """The scores without each group's own line and amount of noise, which are taken out of every shuffle too."""
+        (lines, fitted), line = self.own_scales(), standardised(self.common, self.weights)
+        values, slopes = self.values.copy(), lines[:, 1:]
+        if self.overlapping:  # a group that stretches the scale stretches the shared misfit with it
+            pulls = self.weights * slopes
+            values -= slopes * (pulls * (values - fitted)).sum(axis=0) / (pulls * slopes).sum(axis=0).clip(1e-300)
+        sums = partial(_sums_off_line, scores.sums, line, self.weights)
+        return replace(scores, values=_off_line(line, self.weights, values), least_variance=1e-12, sums=sums)
 
     def _feature_gram(self, bits: Bools, common: Bools, weights: Floats) -> Floats:
         square = np.zeros(self.cells.shape)
@@ -217,8 +230,16 @@ def _feature_sums(cells: Bools, bits: Bools, common: Bools, pulls: Floats) -> Fl
     return np.c_[pulls.sum(axis=1), sums]
 
 
-def _mean(values: Floats, weights: Floats, axis: int) -> Floats:
-    return (weights * values).sum(axis=axis, keepdims=True) / weights.sum(axis=axis, keepdims=True).clip(1e-300)
+def _off_line(line: Floats, weights: Floats, values: Floats) -> Floats:
+    """Each row's standardised residuals from its regression on a standardised `line`."""
+    residuals = values - line * weighted_mean(line * values, weights, axis=1)
+    centred = residuals - weighted_mean(residuals, weights, axis=1)
+    real = weighted_mean(centred**2, weights, axis=1) > 1e-12 * weighted_mean(values**2, weights, axis=1)
+    return standardised(centred, weights) * real
+
+
+def _sums_off_line(sums: Callable[[Floats], Floats], line: Floats, weights: Floats, pulls: Floats) -> Floats:
+    return sums(weights * _off_line(line, weights, pulls / np.where(weights > 0, weights, np.inf)))
 
 
 def _alone(

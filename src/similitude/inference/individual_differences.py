@@ -46,7 +46,8 @@ def individual_differences(
         progress: Whether to show a progress bar.
 
     Returns:
-        A row for each hypothesis, with its fit statistics. `p_value` tests `pooled`.
+        A row for each hypothesis, with its fit statistics. `p_value` tests `pooled`: do the groups differ at all?
+        For proximities with features it also tests `own scale` against `own weights`: do they differ in their weights?
         `attrs["notes"]` states the finding and the methods.
 
     Examples:
@@ -62,7 +63,7 @@ def individual_differences(
     if not table["converged"].all():
         warnings.warn(f"Did not converge: {', '.join(table.index[~table['converged']])}.", FitWarning, stacklevel=2)
     result = own if estimates else table.rename_axis("hypothesis")
-    result.attrs["notes"] = (_finding(table, by), *notes)
+    result.attrs["notes"] = (_kind(table, by) + _finding(table, by), *notes)
     return result
 
 
@@ -81,6 +82,17 @@ def compared_groups(
             "There is nothing to compare: the data need several subjects or conditions, and `by=` to say which."
         )
     return by
+
+
+def _kind(table: pd.DataFrame, by: str) -> str:
+    """Raters nearly always differ in their use of the scale, which says nothing of their weights."""
+    p_value = table["p_value"]["own scale"]
+    if np.isnan(p_value) or not table["p_value"]["pooled"] <= 0.05:
+        return ""
+    if p_value <= 0.05:
+        shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+        return f"The {by}s differ in their weights, beyond their use of the scale ({shown}). "
+    return f"The {by}s differ in their use of the scale, with no evidence that their weights do (p = {p_value:.2g}). "
 
 
 def _finding(table: pd.DataFrame, by: str) -> str:

@@ -13,6 +13,7 @@ from scipy.special import chdtrc
 from similitude.core import goodness
 from similitude.core.count_fit import CountFit
 from similitude.core.fit import Fit
+from similitude.core.items import item_effect, one_trial_each
 from similitude.core.monte_carlo import Test, simulated_test
 from similitude.core.run import Run
 from similitude.core.sampling import chosen_unit
@@ -87,24 +88,39 @@ def likelihood_ratio(
     smaller, larger = sorted((fit, against), key=lambda one: (one.parameter_count, -one.deviance))
     run = Run.checked(seed=seed, starts=larger.starts, n_jobs=n_jobs, progress=progress)
     unit, imitation = chosen_unit(smaller, over, "over"), _imitation(smaller, larger, run)
-    statistic = max(smaller.deviance - larger.deviance, 0.0)
-    df = max(smaller.statistics.df - larger.statistics.df, 0)
-    size = len(fit.data.labels)
-    if unit == "subjects":
-        test = _over_subjects(smaller, larger, imitation, run)
-    elif larger.parameter_count >= size * (size - 1) and larger.deviance < 1e-6:
-        test = goodness.against_saturated(smaller, run)
-    elif (
+    statistic, df = _difference(smaller, larger)
+    row = {"smaller": str(smaller.model), "larger": str(larger.model), "statistic": statistic, "df": df}
+    if unit == "trials":
+        return _table(row, _over_trials(smaller, larger, run), fit)
+    table = pd.DataFrame([row | asdict(_over_subjects(smaller, larger, imitation, run))])
+    table.attrs["notes"] = (
+        "`statistic` and `df` describe the pooled table. The p-value is not from that χ², but from the test over "
+        "subjects in `method`, which is the one to report.",
+    )
+    return table
+
+
+def _difference(smaller: CountFit, larger: CountFit) -> tuple[float, int]:
+    return max(smaller.deviance - larger.deviance, 0.0), max(smaller.statistics.df - larger.statistics.df, 0)
+
+
+def _over_trials(smaller: CountFit, larger: CountFit, run: Run) -> Test:
+    if item_effect(smaller.data) > 1:
+        apart = run.child(2**31)
+        data = one_trial_each(smaller.data, apart.rng())
+        test = _over_trials(smaller.model.reestimate(data, smaller, apart), larger.model.estimate(data, apart), run)
+        return Test(test.p_value, f"{test.method}, on one trial of each item")
+    (statistic, df), size = _difference(smaller, larger), len(smaller.data.labels)
+    if larger.parameter_count >= size * (size - 1) and larger.deviance < 1e-6:
+        return goodness.against_saturated(smaller, run)
+    if (
         _is_unbounded(larger)
         and goodness.is_regular(smaller)
         and goodness.counts_allow_chi_square(smaller.expected_array, df)
     ):
-        test = Test(float(chdtrc(df, statistic)), goodness.CHI_SQUARE)
-    else:
-        draw = partial(_replicate, smaller, larger)
-        test = simulated_test(_centred(smaller, larger), draw, run, "a parametric bootstrap from the smaller model")
-    row = {"smaller": str(smaller.model), "larger": str(larger.model), "statistic": statistic, "df": df}
-    return _table(row, test, fit) if unit == "trials" else pd.DataFrame([row | asdict(test)])
+        return Test(float(chdtrc(df, statistic)), goodness.CHI_SQUARE)
+    draw = partial(_replicate, smaller, larger)
+    return simulated_test(_centred(smaller, larger), draw, run, "a parametric bootstrap from the smaller model")
 
 
 def _over_subjects(smaller: CountFit, larger: CountFit, imitation: CountFit, run: Run) -> Test:

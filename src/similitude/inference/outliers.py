@@ -1,19 +1,19 @@
-"""The verb `outliers`: which subjects or conditions differ from the rest."""
+"""The verb `outliers`: which subjects or conditions lie far beyond the spread of the rest."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from similitude.arrays import Floats
 from similitude.core.model import Model
-from similitude.core.monte_carlo import Simulation, simulated_test
+from similitude.core.monte_carlo import Simulation
 from similitude.core.run import Run
 from similitude.data.confusions import Confusions
 from similitude.data.labels import listed, positions
@@ -24,10 +24,10 @@ from similitude.inference.grouped_counts import count_scores
 from similitude.inference.grouped_ratings import rating_scores
 from similitude.inference.individual_differences import compared_groups
 
-# Past this p-value nobody would call a group different, so it is not set aside.
-_PLAINLY_ALIKE = 0.2
-# Among so few, one odd group is enough of the rest to make another look odd.
+# With fewer, the others say little about how far apart people usually are.
 _FEW = 6
+# The factor on a p-value that vouches for an earlier step. Without it each step would be a further chance of error.
+_LOOKING_PAST = 10
 
 
 def outliers(
@@ -40,12 +40,12 @@ def outliers(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
-    """Find the subjects (or conditions) that differ from the rest, in what the model measures.
+    """Find the subjects (or conditions) that lie far beyond the spread of the rest.
 
-    Each is scored against all the others, and the largest score is set beside the largest after shuffling, as in
-    `individual_differences`. That subject is then set aside and the others are tested again, so that one odd subject
-    does not make the others look odd. Among six or fewer, it must also differ with its nearest rival left out. More
-    than half always stay. The procedure is this project's own.
+    Each is set beside the others in skill (accuracy, or the correlation with their ratings) and in all that the model
+    measures, by F tests against the variance between those others. The farthest is set aside and the rest are tested
+    again, for up to a quarter of them, so that several odd subjects do not hide one another (Rosner, 1983). A subject
+    must also differ by more than the noise of its trials or ratings. The procedure is this project's own.
 
     Args:
         data: Data with three or more subjects or conditions.
@@ -57,15 +57,16 @@ def outliers(
         progress: Whether to show a progress bar.
 
     Returns:
-        A row for each, the most different first: the number of `others` that it was compared with; its `statistic`,
-        on the scale of a deviance; and `p_adjusted`, which allows for having looked at them all.
+        A row for each, the farthest first: its `accuracy`, or for proximities its `correlation` with the mean of the
+        others; its `distance` from the others, in their standard deviations, in the respect that `differs_in` names
+        ("accuracy", "correlation" or "parameters"); and `p_adjusted`, which allows for having looked at them all.
 
     Examples:
         >>> import similitude as sim
-        >>> usual, odd = [[40, 10], [10, 40]], [[48, 2], [30, 20]]
-        >>> data = sim.Confusions.stack({"s1": usual, "s2": usual, "s3": odd, "s4": usual})
-        >>> sim.outliers(data, sim.SimilarityChoice()).query("p_adjusted < 0.05").index.tolist()
-        ['s3']
+        >>> correct = {"s1": 90, "s2": 85, "s3": 40, "s4": 88, "s5": 92, "s6": 86}
+        >>> data = sim.Confusions.stack({name: [[n, 100 - n], [100 - n, n]] for name, n in correct.items()})
+        >>> sim.outliers(data, sim.SimilarityChoice()).query("p_adjusted < 0.05")["accuracy"].to_dict()
+        {'s3': 0.4}
     """
     by = compared_groups(data, model, by)
     run = Run.checked(seed=seed, starts=starts, n_jobs=n_jobs, progress=progress)
@@ -73,51 +74,87 @@ def outliers(
     parts = (
         count_scores(data, model, by, run) if isinstance(data, Confusions) else [rating_scores(data, model, by, run)]
     )
-    left = list(dict.fromkeys(name for part in parts for name in _kept(part)))
-    if len(left) < 3:
+    names = list(dict.fromkeys(name for part in parts for name in _kept(part)))
+    if len(names) < 3:
         raise DataError(f"To differ from the rest takes three {by}s or more. For two, use `differences`.")
     if not any(part.comparable for part in parts):
         raise DataError(f"No two {by}s met the same stimulus in the same circumstances, so none can be compared.")
-    rows: dict[str, tuple[int, float, float]] = {}
-    p_value, half = 0.0, len(left) / 2
-    while left:
-        compared, step = _among(parts, left), replace(run, branch=(len(left),))
-        statistics = _against_the_rest(compared, left, None)
-        simulation, order = (
-            Simulation(partial(_largest, compared, left), step, ""),
-            np.argsort(-statistics, kind="stable"),
-        )
-        for place in order:
-            p_value = max(p_value, simulation.test(statistics[place]).p_value)
-            if p_value <= _PLAINLY_ALIKE and len(left) <= _FEW:
-                rival = left[order[order != place][0]]
-                p_value = max(p_value, _p_among(parts, left[place], [name for name in left if name != rival], step))
-            rows[left[place]] = len(left) - 1, statistics[place], p_value
-            if p_value <= _PLAINLY_ALIKE and len(left) - 1 > half:
-                break
-        left = [name for name in left if name not in rows]
-    table = pd.DataFrame(rows.values(), pd.Index(rows, name=by), ["others", "statistic", "p_adjusted"])
-    method = f"Each {by} is tested against those not yet set aside, by {parts[0].shuffling}."
-    method += " P-values below 0.001 are extrapolated." * bool(table["p_adjusted"].min() < 0.001)
-    table.attrs["notes"] = (_finding(table, by), method)
+    skill = "accuracy" if isinstance(data, Confusions) else "correlation"
+    table = _farthest_first(parts, names, skill).rename_axis(by)
+    noise = Simulation(partial(_largest, parts, names), run, "")
+    observed = pd.Series(_against_the_rest(parts, names, None), names)
+    for name in table.index[table["p_adjusted"] < 1]:
+        table.loc[name, "p_adjusted"] = max(table["p_adjusted"][name], noise.test(observed[name]).p_value)
+    if isinstance(data, Confusions):
+        table.insert(0, skill, _accuracy(data, by))
+    else:
+        table.insert(0, skill, pd.Series(np.tanh(parts[0].departures()[1]), names))
+    if len(usual := list(table.index[table["p_adjusted"] > 0.05])) > 2:  # these are measured against one another
+        table.update(_beyond_the_spread(parts, usual, skill).drop(columns="p_adjusted"))
+    table = table.sort_values(["p_adjusted", "distance"], ascending=[True, False])
+    table.attrs["notes"] = _notes(table, by, skill)
     return table
+
+
+def _farthest_first(parts: Sequence[GroupScores], names: list[str], skill: str) -> pd.DataFrame:
+    left, steps, batch = names, [], 1 + len(names) // 100  # among hundreds, a few at a time save work
+    for _ in range(max(len(names) // 4 // batch, 1)):
+        tests = _beyond_the_spread(parts, left, skill)
+        steps.append(tests[:batch])
+        left = list(tests.index[batch:])
+    table, rest = pd.concat(steps), _beyond_the_spread(parts, left, skill) if len(left) > 2 else tests[1:]
+    # Whoever was set aside before an outlier is one too.
+    own = table["p_adjusted"].to_numpy()
+    table["p_adjusted"] = np.minimum(own, np.minimum.accumulate(_LOOKING_PAST * own[::-1])[::-1])
+    table = pd.concat([table, rest])
+    return table.assign(p_adjusted=table["p_adjusted"].cummax().clip(upper=1))
+
+
+def _beyond_the_spread(parts: Sequence[GroupScores], names: list[str], skill: str) -> pd.DataFrame:
+    """Each against the others, in whichever respect is the less likely, with Bonferroni's factor."""
+    count = len(names)
+    products, skills, sizes = np.zeros((count, count)), np.zeros(count), np.zeros(count)
+    for part in (part.among(names) for part in parts):
+        if part.kept.any():
+            where, (own_products, own_skills) = positions(_kept(part), tuple(names)), part.departures()
+            products[np.ix_(where, where)] += own_products
+            skills[where] += own_skills
+            sizes[where] += part.sizes[part.kept]
+    # One with fewer observations than the others may lie further out by noise alone.
+    allowance = (sizes * ((1 / sizes).sum() - 1 / sizes) / (count - 1)).clip(max=1)
+    ratios, df = np.stack([_ratios(np.outer(skills, skills)), _ratios(products)], axis=1)
+    p_values = fdtrc(df, df * (count - 2), ratios * allowance)
+    chosen = p_values.argmin(axis=0), np.arange(count)
+    columns = {
+        "distance": np.sqrt(ratios * allowance)[chosen],
+        "differs_in": np.array([skill, "parameters"])[chosen[0]],
+        "p_adjusted": 2 * count * p_values[chosen],
+    }
+    return pd.DataFrame(columns, names).sort_values("p_adjusted", kind="stable")
+
+
+def _ratios(products: Floats) -> Floats:
+    """From the products of some vectors: each one's F against the others, and the root of its df by Box (1954)."""
+    count, centred = len(products), products - products.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    own, squares = centred.diagonal().clip(0) * count / (count - 1), np.square(centred).sum(axis=0)
+    others = (centred.trace() - own).clip(1e-6 * centred.trace() + 1e-18)
+    uneven = (squares.sum() - 2 * squares * count / (count - 1) + own**2) / others**2
+    # The far tail follows the few widest directions, and so has fewer df than the variance suggests.
+    return np.array([own / others * (count - 2), uneven.clip(1 / (count - 2), 1) ** -0.5])
+
+
+def _accuracy(data: Confusions, by: str) -> pd.Series:
+    cells, names = data.all_cells, getattr(data, f"{by}s")
+    right, trials = (
+        np.bincount(getattr(cells, by), cells.count * counted, len(names))
+        for counted in (cells.stimulus == cells.response, 1)
+    )
+    return pd.Series(right / trials.clip(1), names)
 
 
 def _kept(part: GroupScores) -> tuple[str, ...]:
     return tuple(compress(part.names, part.kept))
-
-
-def _among(parts: Sequence[GroupScores], names: list[str]) -> list[GroupScores]:
-    return [part for part in (part.among(names) for part in parts) if part.kept.sum() > 1]
-
-
-def _p_among(parts: Sequence[GroupScores], name: str, names: list[str], run: Run) -> float:
-    """That of one group against some others, unadjusted."""
-    compared, place = _among(parts, names), names.index(name)
-    draw = partial(_largest, compared, names, places=place)
-    return simulated_test(
-        _against_the_rest(compared, names, None)[place], draw, replace(run, branch=(*run.branch, 0)), ""
-    ).p_value
 
 
 def _against_the_rest(parts: Sequence[GroupScores], names: list[str], rng: np.random.Generator | None) -> Floats:
@@ -127,17 +164,22 @@ def _against_the_rest(parts: Sequence[GroupScores], names: list[str], rng: np.ra
     return statistics
 
 
-def _largest(parts: Sequence[GroupScores], names: list[str], run: Run, places: int | slice = slice(None)) -> float:
-    return float(np.max(_against_the_rest(parts, names, run.rng())[places]))
+def _largest(parts: Sequence[GroupScores], names: list[str], run: Run) -> float:
+    return float(np.max(_against_the_rest(parts, names, run.rng())))
 
 
-def _finding(table: pd.DataFrame, by: str) -> str:
-    found = table.index[table["p_adjusted"] <= 0.05]
-    if not len(found):
-        return f"At the 5% level no single {by} differs from the rest."
-    if 2 * len(found) < len(table):
-        return f"Different from the rest at the 5% level: {listed(found)}."
-    return (
-        f"The {by}s differ generally: {len(found):,} of {len(table):,} stand out at the 5% level, so no majority is "
-        "alike. Read the order as a ranking, and not as grounds for leaving any out."
-    )
+def _notes(table: pd.DataFrame, by: str, skill: str) -> tuple[str, ...]:
+    found, rest = (table.loc[(table["p_adjusted"] <= 0.05) == side, skill] for side in (True, False))
+    finding = f"At the 5% level no {by} lies beyond the usual spread between the {by}s."
+    if len(found):
+        finding = f"Far beyond the spread between the other {by}s, at the 5% level: {listed(found.index)}."
+        if len(rest):
+            finding += f" Their {skill} is {_span(found)}, and that of the others {_span(rest)}."
+    notes = [finding, f"The tests take the {by}s to differ normally. Report a p-value below 0.001 as p < 0.001."]
+    if len(table) < _FEW:
+        notes.append(f"So few {by}s show only a gross outlier. `differences` tests one against the noise alone.")
+    return tuple(notes)
+
+
+def _span(values: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.2f}" for value in (values.min(), values.max())))

@@ -40,9 +40,9 @@ class Sides:
         """The sides that the options of `differences` name."""
         if not data.subjects and not data.conditions:
             raise DataError(
-                "These data are one table, and two are needed. Give two files, or one file with a `subject` or "
-                "`condition` column. If two columns hold responses (two classifiers, say), save a file for each, "
-                "with an `item` column to pair the rows. In Python, `Confusions.stack` joins tables."
+                "These data are one table, and two are needed. Give two files, or name the column that tells the sides "
+                "apart with subject_column= or condition_column=. If two columns hold responses (two classifiers, "
+                "say), name both, as in response_column='old,new'. In Python, `Confusions.stack` joins tables."
             )
         by = by or ("condition" if len(data.conditions) > 1 or not data.subjects else "subject")
         known = group_names(data, by)
@@ -107,7 +107,12 @@ class Sides:
     def notes(self, unit: str, units: Ints | None, block: Ints) -> tuple[str, ...]:
         """What was exchanged, and whether that leaves too few arrangements."""
         if units is None:
-            return ("The trials of each stimulus were exchanged between the sides, as independent of one another.",)
+            note = "The trials of each stimulus were exchanged between the sides, as independent of one another."
+            pairing = (
+                " If both sides met the same images or recordings, name their column with item_column=: that pairs "
+                "the sides, and can give much more power."
+            )
+            return (note + pairing * (self.record.item is None),)
         some = np.unique(units, return_index=True)[1]
         members, firsts = np.bincount(block[some]), np.bincount(block[some], self.first[some]).astype(int)
         pairs = int(((members == 2) & (firsts == 1)).sum())

@@ -27,6 +27,11 @@ from similitude.solvers.batches import batch_sizes
 from similitude.solvers.information import Tables
 from similitude.solvers.permutations import relabellings, share_reaching
 
+_AGAINST_ARBITRARY = (
+    "`p_value` tests whether a feature gets through better than an arbitrary grouping of the stimuli (`relabelled`), "
+    "not whether it gets through at all. A large one does not mean that the feature does not matter."
+)
+
 
 def transmission(
     data: Confusions,
@@ -92,8 +97,7 @@ def transmission(
     parts = parts or data.split(by)
     tables = dict(zip(parts, run.map(partial(measure, run.child()), parts.values(), label="Measuring"), strict=True))
     table = pd.concat(tables, names=[by])
-    if intervals:
-        table.attrs["notes"] = tuple(gathered({name: own.attrs["notes"] for name, own in tables.items()}, by))
+    table.attrs["notes"] = tuple(gathered({name: own.attrs["notes"] for name, own in tables.items()}, by))
     return table
 
 
@@ -118,6 +122,7 @@ def _table(
     if names:
         columns = ["step", *columns] if sequential else [*columns, "relabelled", "p_value"]
     table = pd.DataFrame([row for _, row in rows], pd.Index([name for name, _ in rows], name="feature"), columns)
+    table.attrs["notes"] = (_AGAINST_ARBITRARY,) * ("p_value" in columns)
     if confidence is not None:
         return with_intervals(table, data, np.vstack([levels, np.arange(size)]), confidence)
     return table.astype({"step": "Int64"}) if "step" in columns else table

@@ -15,6 +15,7 @@ from scipy.special import expit, logit, ndtri, stdtrit, xlog1py, xlogy
 
 from similitude.arrays import Floats, Ints
 from similitude.core.folds import sampling_unit
+from similitude.core.items import item_effect
 from similitude.core.losses import Observed
 from similitude.data.confusions import Confusions
 from similitude.data.labels import listed
@@ -26,6 +27,7 @@ _WIDEST = 3.0
 def with_intervals(table: pd.DataFrame, data: Confusions, levels: Ints, confidence: float) -> pd.DataFrame:
     """The table of `transmission`, which has a row for each row of `levels`, with estimates and intervals added."""
     by_subject, cells = sampling_unit(data) == "subjects", Observed.of(data)
+    effect = 1.0 if by_subject else item_effect(data)
     shares, unseen = np.full((len(levels), 3), np.nan), np.zeros(len(levels))
     for row in np.flatnonzero(table["entropy"] > 0):
         level = levels[row]
@@ -33,7 +35,7 @@ def with_intervals(table: pd.DataFrame, data: Confusions, levels: Ints, confiden
             sparse.csr_array((cells.counts, (level[cells.rows], level[cells.columns])), shape=(level.max() + 1,) * 2)
         )
         share, variance, df = merged.over_subjects(data, level) if by_subject else merged.over_trials(cells, level)
-        lower, upper = merged.interval(share, variance, float(stdtrit(df, (1 + confidence) / 2)))
+        lower, upper = merged.interval(share, effect * variance, float(stdtrit(df, (1 + confidence) / 2)))
         if np.isfinite(df) and share > 0:
             odds = logit(min(share, max(1 - merged.slip, 0.5))) - _reach_of_log_odds(data, level, df, confidence)
             # The kinds of subject that a group can miss are only so many, and transmit nothing at worst.
@@ -46,6 +48,8 @@ def with_intervals(table: pd.DataFrame, data: Confusions, levels: Ints, confiden
         **dict(zip(names + [f"share_{name}" for name in names], np.hstack([bits, shares]).T, strict=True))
     )
     over = f"the {len(data.subjects):,} subjects" if by_subject else "the trials, taken as independent"
+    if effect > 1:
+        over = f"the trials, widened because those of one item agree (a design effect of {effect:.2f})"
     notes = [f"Corrected estimates and {100 * confidence:g}% intervals by the jackknife over {over}."]
     if len(data.subjects) > 1:
         notes.append(
@@ -58,7 +62,7 @@ def with_intervals(table: pd.DataFrame, data: Confusions, levels: Ints, confiden
             f"Too few trials to remove all the bias, so `corrected` may still be high, and `lower` allows for that: "
             f"{listed(table.index[sparse_rows])}."
         )
-    table.attrs["notes"] = tuple(notes)
+    table.attrs["notes"] = (*notes, *table.attrs["notes"])
     return table
 
 
