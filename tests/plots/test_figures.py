@@ -193,7 +193,7 @@ def test_a_hundred_features_are_cut_to_the_strongest_and_say_so():
     fit = sim.fit(
         sim.simulate(sim.FeatureNetwork(traits), weights=rng.random(100), noise=0), sim.FeatureNetwork(traits)
     )
-    assert "The 25 strongest of 100 features" in words(figure(fit))
+    assert "The 25 largest of 100 weights" in words(figure(fit))
     assert "Network (30 short edges of 190)" in words(figure(fit, "network"))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -38,6 +39,22 @@ class Sheet(Figure):
         self.subplots_adjust(left / across, bottom / up, (left + width) / across, (bottom + height) / up)
         ax.apply_aspect()
         self.framed = (across, up)
+
+    def fit_to(self, width: float) -> None:
+        """Lay a framed figure out at this width. Rows keep their height, and a square or a plane keeps its shape."""
+        ax, height = self.axes[0], self.get_figheight()
+        across, up = ax.bbox.size / np.array(self.dpi)
+        self.set_layout_engine("constrained")
+        # Titles and legends wrap to the axes, which changes the room that is left for the axes.
+        for _ in range(3):
+            self.set_size_inches(width, height)
+            self.draw_without_rendering()
+            room = ax.get_position(original=True).size * self.get_size_inches()
+            wanted = up if ax.get_aspect() == "auto" else up * room[0] / across
+            if ax.get_aspect() != "auto" and ax.get_adjustable() == "datalim":  # labels need the room in a plane
+                wanted = max(wanted, min(up, room[0]))
+            height += wanted - room[1]
+        self.set_size_inches(width, height)
 
     @property
     def resized(self) -> bool:

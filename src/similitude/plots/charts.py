@@ -12,7 +12,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
-from similitude.arrays import Floats
+from similitude.arrays import Floats, Ints
 from similitude.core.count_fit import CountFit
 from similitude.core.first_look import closest_pairs, commonest_errors, tallies
 from similitude.core.losses import Observed
@@ -29,9 +29,11 @@ _MOST_DOTS = 2500
 _MOST_WITH_EMPTY_CELLS = 200
 
 
-def rows(ax: Axes, title: str, scale: str, names: Sequence[str], meanings: Sequence[Meaning] = ()) -> None:
-    """Prepare a chart with named rows and one scale."""
-    prefer_size(ax, 3.6, max(ROW_HEIGHT * len(names), 0.8))
+def rows(
+    ax: Axes, title: str, scale: str, names: Sequence[str], meanings: Sequence[Meaning] = (), *, height: float = 1.0
+) -> None:
+    """Prepare a chart with named rows, each `height` lines high, and one scale."""
+    prefer_size(ax, 3.6, max(height * ROW_HEIGHT * len(names), 0.8))
     dress(ax, title, scale, spines=("bottom",))
     scale_marks(ax.xaxis)
     name_rows(ax, names, meanings)
@@ -81,14 +83,15 @@ def pairs(data: Any, ax: Axes, *, most: int = 15) -> None:
 
 def accuracy(data: Confusions, ax: Axes, *, most: int = 30) -> None:
     """The share of each class that is named correctly, with Wilson's interval; of many classes, the hardest."""
-    classes = tallies(data).query("trials > 0")
+    classes = tallies(data).assign(n=_independent(data)).query("trials > 0")
+    unit = " items" * bool((classes["n"] < classes["trials"]).any())
     hardest = classes.iloc[np.argsort(classes["right"] / classes["trials"], kind="stable")[:most]]
-    trials, shares = hardest["trials"].to_numpy(dtype=float), (hardest["right"] / hardest["trials"]).to_numpy()
+    trials, shares = hardest["n"].to_numpy(dtype=float), (hardest["right"] / hardest["trials"]).to_numpy()
     title = "Accuracy by class" if len(hardest) == len(classes) else f"The {most} hardest of {len(classes):,} classes"
-    equal = classes["trials"].nunique() == 1
-    names = [shown(str(label)) + f" (n = {n:,})" * (not equal) for label, n in hardest["trials"].items()]
+    equal = classes["n"].nunique() == 1
+    names = [shown(str(label)) + f" (n = {n:,}{unit})" * (not equal) for label, n in hardest["n"].items()]
     meanings = [Meaning([label]) for label in hardest.index]
-    rows(ax, title, "Correct responses" + f" (n = {trials[0]:,.0f} each)" * equal, names, meanings)
+    rows(ax, title, "Correct responses" + f" (n = {trials[0]:,.0f}{unit} each)" * equal, names, meanings)
     dots(ax, shares, meanings)
     middle, half = trials * shares + _Z**2 / 2, _Z * np.sqrt(trials * shares * (1 - shares) + _Z**2 / 4)
     lines = ax.hlines(range(len(names)), *np.array([middle - half, middle + half]) / (trials + _Z**2), color=BLUE)
@@ -97,6 +100,15 @@ def accuracy(data: Confusions, ax: Axes, *, most: int = 30) -> None:
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     average = ax.axvline(overall, color=GREY, linewidth=0.8, linestyle="--")
     key(ax, [(lines, "95% interval"), (average, f"All trials: {overall:.1%}")])
+
+
+def _independent(data: Confusions) -> Ints:
+    """Each class's trials; or its items, since the responses to one image or recording tend to agree."""
+    cells, size = data.all_cells, len(data.labels + data.outside)
+    if cells.item is None:
+        return tallies(data)["trials"].to_numpy()
+    shown_items = np.unique((cells.item.astype(np.int64) * size + cells.stimulus)[cells.count > 0])
+    return np.bincount(shown_items % size, minlength=size)
 
 
 def bias(fit: Any, ax: Axes, *, most: int = 30) -> None:

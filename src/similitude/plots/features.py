@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
@@ -18,16 +20,18 @@ from similitude.data.features import Features
 from similitude.plots import focus
 from similitude.plots.canvas import MEANINGS, ROW_HEIGHT, Meaning, mean, prefer_size
 from similitude.plots.charts import bars, dots, rows
-from similitude.plots.labels import name_columns, name_rows
+from similitude.plots.labels import Sized, name_columns, name_rows
 from similitude.plots.style import (
     BLUE,
     COLOURS,
     DARK,
     GREY,
+    LONGEST_LABEL,
     PALE,
     RED,
     drawable,
     dress,
+    feature_name,
     key,
     length_text,
     scale_marks,
@@ -47,11 +51,24 @@ def strongest(fit: Any, most: int) -> Ints:
     return order[np.argsort(-fit.estimates[order], kind="stable")]
 
 
+def fixed_count(fit: Any) -> int:
+    """How many features, which come first, the user fixed in a search."""
+    return len(getattr(getattr(fit.model, "features", None), "fixed", None) or ())
+
+
+def names_of(features: Features, columns: Ints) -> list[str]:
+    """Short names. If one level loses its column's name so do the others, unless two would then read alike."""
+    whole = [features.names[k] for k in columns]
+    long = {name.partition("=")[0] for name in whole if len(name) > LONGEST_LABEL}
+    names = [shown(name.partition("=")[2] or name if name.partition("=")[0] in long else name) for name in whole]
+    return [short if names.count(short) == 1 else shown(name) for short, name in zip(names, whole, strict=True)]
+
+
 def spelled_out(features: Features, column: int, room: int) -> str:
     """A found feature's name means nothing alone, so its members follow it."""
     members = [label for label, has in zip(features.labels, features.bits[:, column], strict=True) if has]
     name = features.names[column]
-    return shown(name) if members == [name] else f"{shown(name, 20)}: {some(members, room)}"
+    return shown(name) if members == [name] else f"{feature_name(name)}: {some(members, room)}"
 
 
 def membership(thing: Any, ax: Axes, *, most: int = focus.MOST, most_features: int = MOST_FEATURES) -> None:
@@ -61,7 +78,8 @@ def membership(thing: Any, ax: Axes, *, most: int = focus.MOST, most_features: i
     columns = np.arange(len(features))[:most_features] if given else strongest(thing, most_features)
     bits, labels = features.bits[:, columns], np.array(features.labels, dtype=object)
     groups = [[label] for label in labels]
-    omitted = [f"{len(columns)} of {len(features):,} features"] * (len(columns) < len(features))
+    omitted = [f"{len(columns)} of {len(features):,} features" + " that shape the fit most" * (not given)]
+    omitted *= len(columns) < len(features)
     if len(bits) > most:
         alike = focus.patterns(thing, bits)[:most]
         bits, groups = bits[[group[0] for group in alike]], [list(labels[group]) for group in alike]
@@ -81,53 +99,89 @@ def membership(thing: Any, ax: Axes, *, most: int = focus.MOST, most_features: i
     )
     weights = [""] * len(names) if given else [f" ({length_text(thing.estimates[k])})" for k in columns]
     by_feature = [Meaning((), [name]) for name in names]
-    name_rows(ax, [shown(name) + weight for name, weight in zip(names, weights, strict=True)], by_feature)
+    name_rows(
+        ax, [name + weight for name, weight in zip(names_of(features, columns), weights, strict=True)], by_feature
+    )
     name_columns(ax, [some(group, 18) for group in groups], [Meaning(group) for group in groups])
     ax.vlines(range(len(groups)), -0.5, len(names) - 0.5, color=PALE, linewidth=0.6, zorder=1)
     ax.hlines(range(len(names)), -0.5, len(groups) - 0.5, color=PALE, linewidth=0.6, zorder=1)
-    pitch = min(ax.bbox.width / len(groups), ax.bbox.height / len(names)) * 72 / ax.figure.dpi
     x, y = np.nonzero(bits)
-    drawn = ax.scatter(x, y, s=min(0.62 * pitch, 10) ** 2, color=BLUE, linewidths=0, zorder=3)
+    drawn = ax.scatter(x, y, color=BLUE, linewidths=0, zorder=3)
+    Sized(ax, drawn)
     MEANINGS[drawn] = [Meaning((), [names[row]]) for row in y]
 
 
-def weights(fit: Any, ax: Axes, *, most: int = MOST_FEATURES) -> None:
-    """The weight of each feature, with its interval where the fit has one."""
-    order, features = strongest(fit, most), fit.features
-    names = [spelled_out(features, k, 34) if fit.model.searched else shown(features.names[k]) for k in order]
-    title = (
-        "Feature weights"
-        if len(order) == len(features)
-        else f"The {len(order)} strongest of {len(features):,} features"
-    )
+def weights(fit: Any, ax: Axes, *, most: int = MOST_FEATURES, by: str | None = None) -> None:
+    """The weight of each feature, with its interval where the fit has one; or those of each subject or condition."""
+    order, features = np.argsort(-fit.estimates, kind="stable")[:most], fit.features
+    names = [
+        spelled_out(features, k, 34) if fit.model.searched and k >= fixed_count(fit) else name
+        for k, name in zip(order, names_of(features, order), strict=True)
+    ]
+    title = "Feature weights" if len(order) == len(features) else f"The {most} largest of {len(features):,} weights"
     meanings = [Meaning((), [features.names[k]]) for k in order]
-    rows(ax, title, "Weight (−ln similarity)" if isinstance(fit.data, Confusions) else "Weight", names, meanings)
+    scale = "Weight (−ln similarity)" if isinstance(fit.data, Confusions) else "Weight"
     common: Bools = getattr(fit, "common", np.zeros(len(features), dtype=bool))[order]
     mixed = common.any() and not common.all()
     colours = np.where(common & mixed, RED, BLUE)
     entries: list[tuple[Any, str]] = [(Patch(color=BLUE), "Distinctive"), (Patch(color=RED), "Common")] if mixed else []
-    table, values = fit.weights.iloc[order], drawable(fit.estimates)[order]
-    unbounded = np.isinf(fit.estimates[order])
-    far = values
-    if "lower" in table and table["lower"].notna().any():
-        dots(ax, np.where(unbounded, np.nan, values), meanings, colours)
-        ax.axvline(0, color=GREY, linewidth=0.8)
-        ends = table[["lower", "upper"]].to_numpy(dtype=float)
-        edge = 1.05 * np.r_[ends[np.isfinite(ends)], values].max()
-        known = np.flatnonzero(~np.isnan(ends).any(axis=1))
-        lines = ax.hlines(known, *ends[known].clip(-edge, edge).T, color=colours[known], linewidth=1.4)
-        MEANINGS[lines] = [meanings[k] for k in known]
-        unbounded, far = unbounded | (ends[:, 1] == np.inf), np.full(len(order), edge)
-        entries.append(
-            (Line2D([], [], color=BLUE), "95% interval" + (", where identified" * (len(known) < len(order))))
+    if by is not None:
+        groups = fit.intervals("weights", by=by).groupby(level=0, sort=False)
+        rows(
+            ax,
+            f"{title} by {by}",
+            f"{scale}, with 95% intervals",
+            names,
+            meanings,
+            height=max(1.0, 0.45 * min(len(groups), 16) + 0.35),
         )
+        entries = _side_by_side(ax, {str(name): table.iloc[order] for name, table in groups})
     else:
-        bars(ax, values, meanings, colours)
-    if unbounded.any():
-        arrows = ax.plot(far[unbounded], np.flatnonzero(unbounded), ">", color=DARK, clip_on=False)
-        entries.append((arrows[0], "No upper limit"))
+        rows(ax, title, scale, names, meanings)
+        table, values = fit.weights.iloc[order], drawable(fit.estimates)[order]
+        if "lower" in table and table["lower"].notna().any():
+            dots(ax, np.where(np.isinf(table["estimate"]), np.nan, values), meanings, colours)
+            lines, arrows = _intervals(ax, table, np.arange(len(order)), colours)
+            known = table["lower"].notna() & table["upper"].notna()
+            MEANINGS[lines] = list(compress(meanings, known))
+            entries += [
+                (Line2D([], [], color=BLUE), "95% interval" + ", where identified" * (not known.all())),
+                *arrows,
+            ]
+        else:
+            bars(ax, values, meanings, colours)
+            infinite = np.flatnonzero(np.isinf(table["estimate"]))
+            entries += _arrows(ax, values[infinite], infinite)
     if entries:
         key(ax, entries)
+
+
+def _side_by_side(ax: Axes, tables: dict[str, pd.DataFrame]) -> list[tuple[Any, str]]:
+    """In each row, a mark and an interval for each group, from the top down. Returns the entries of the legend."""
+    table, count = pd.concat(tables.values()), len(next(iter(tables.values())))
+    places = np.arange(count) + 0.8 * ((np.arange(len(tables))[:, None] + 0.5) / len(tables) - 0.5)
+    colours, entries = np.resize(COLOURS, len(tables)), []
+    for group, (name, own) in enumerate(tables.items()):
+        # Shapes tell the groups apart in grey, and the pairs of shape and colour do not repeat before 42.
+        look: dict[str, Any] = {"marker": "os^DvP*"[group % 7], "color": colours[group], "markersize": 4}
+        drawn = ax.plot(own["estimate"].replace(np.inf, np.nan), places[group], linestyle="", clip_on=False, **look)
+        entries.append((drawn[0], shown(name)))
+    ax.hlines(np.arange(1, count) - 0.5, 0, 1, transform=ax.get_yaxis_transform(), color=PALE, linewidth=0.5)
+    return entries + _intervals(ax, table, places.ravel(), colours.repeat(count))[1]
+
+
+def _intervals(ax: Axes, table: pd.DataFrame, places: Any, colours: Any) -> tuple[Any, list[tuple[Any, str]]]:
+    """The lines of the intervals that are known, and the legend's entry for those with no end."""
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ends, values = table[["lower", "upper"]].to_numpy(dtype=float), table["estimate"].to_numpy()
+    edge = 1.05 * np.r_[ends[np.isfinite(ends)], drawable(values)].max()
+    known, endless = ~np.isnan(ends).any(axis=1), np.isinf(values) | (ends[:, 1] == np.inf)
+    lines = ax.hlines(places[known], *ends[known].clip(-edge, edge).T, color=colours[known], linewidth=1.4)
+    return lines, _arrows(ax, np.full(endless.sum(), edge), places[endless])
+
+
+def _arrows(ax: Axes, x: Floats, y: Any) -> list[tuple[Any, str]]:
+    return [(ax.plot(x, y, ">", color=DARK, clip_on=False)[0], "No upper limit")] if len(x) else []
 
 
 def lasso_path(fit: Any, ax: Axes, *, most: int = len(COLOURS)) -> None:

@@ -53,6 +53,7 @@ SUFFIXES = (".svg", ".pdf", ".png")
 _OF_DATA = ("matrix", "pairs", "accuracy")
 _NETWORKS = ("network", "network-nodes", "network-vectors")
 _DOTS_PER_INCH = 300
+_NARROWEST, _WIDEST = 2, 40  # inches
 
 
 def kinds(thing: Any) -> tuple[str, ...]:
@@ -128,23 +129,32 @@ def plot(thing: Any, kind: str | None = None, *, ax: Axes | None = None, **optio
     return ax
 
 
-def figure(thing: Any, kind: str | None = None, **options: Any) -> Sheet:
-    """A finished figure that pyplot does not know of, and that needs no display."""
+def figure(thing: Any, kind: str | None = None, *, width: float | None = None, **options: Any) -> Sheet:
+    """A finished figure that pyplot does not know of, and that needs no display. Its `width` is in inches."""
+    if width is not None and not (isinstance(width, int | float) and _NARROWEST <= width <= _WIDEST):
+        raise DataError(f"`width=` must be from {_NARROWEST} to {_WIDEST} inches, such as 3.4, not {width!r}.")
     draw, sheet = _drawer(thing, kind, options), Sheet()
     sheet.set_layout_engine("none")
     draw(fill(sheet))
     sheet.frame()
+    if width is not None:
+        sheet.fit_to(width)
     return sheet
 
 
-def save_figure(thing: Any, path: str | PathLike[str], kind: str | None = None, **options: Any) -> None:
-    """Write a figure as the suffix says: `.svg` or `.pdf`, in which text stays text, or `.png` at 300 dpi."""
+def save_figure(
+    thing: Any, path: str | PathLike[str], kind: str | None = None, *, width: float | None = None, **options: Any
+) -> None:
+    """Write a figure as the suffix says: `.svg` or `.pdf`, in which text stays text, or `.png` at 300 dpi.
+
+    With a `width` in inches, such as 3.4 for a journal's column, the figure is laid out anew rather than scaled.
+    """
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
         raise DataError(f"A figure cannot be saved as {Path(path).name!r}. Use {', '.join(SUFFIXES)}.")
     # Without a date, the same figure gives the same file.
     undated = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}.get(suffix)
     with replacing(path) as temporary:
-        figure(thing, kind, **options).savefig(temporary, dpi=_DOTS_PER_INCH, metadata=undated)
+        figure(thing, kind, width=width, **options).savefig(temporary, dpi=_DOTS_PER_INCH, metadata=undated)
 
 
 def _drawer(thing: Any, kind: str | None, options: dict[str, Any]) -> Callable[[Axes], None]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.text import Text
 
 from similitude.arrays import Floats
@@ -27,7 +27,7 @@ _REACHES = (0, 5, 10, 16, 23, 31, 40, 50, 62, 76, 92, 110, 135, 165, 200, 250)
 _COVERED_POINT, _CROSSED_LINE, _CROSSED_LABEL, _WRONG_WAY = 60.0, 2.5, 12.0, 3.0
 _GAP = 1.0
 _SHRINKING = 0.85 ** np.arange(8)
-_ALONG = np.array([0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74])
+_ALONG = np.array([0.5, 0.44, 0.56, 0.38, 0.62, 0.32, 0.68, 0.26, 0.74, 0.2, 0.8])
 
 
 class _Arranger(Artist):
@@ -66,6 +66,18 @@ class Spaced(_Arranger):
         for text in self.texts:
             if float(text.get_fontsize()) > most:
                 text.set_fontsize(most)
+
+
+class Sized(_Arranger):
+    """Keeps dots that stand one data unit apart from touching."""
+
+    def __init__(self, ax: Axes, dots: PathCollection) -> None:
+        super().__init__(ax)
+        self.dots = dots
+
+    def draw(self, renderer: Any) -> None:
+        unit = np.abs(np.diff(self.in_points([[0, 0], [1, 1]]), axis=0)).min()
+        self.dots.set_sizes([min(0.62 * unit, 10) ** 2])
 
 
 def name_rows(ax: Axes, names: Sequence[str], meanings: Sequence[Meaning] = (), *, right: bool = False) -> None:
@@ -136,7 +148,7 @@ class Scattered(_Arranger):
         return write(self.ax, point[0], point[1], name, share, in_layout=False, zorder=5, **properties)
 
     def along(self, line: Floats, name: str) -> Text:
-        """Add a label on a line through evenly spaced points. It is left off when there is no room for it."""
+        """Add a label on a line through evenly spaced points. It is left off if it would touch another or a text."""
         self.on_lines.append((self._text(line.mean(axis=0), name, SMALL, color=GREY, bbox=self.backing), line))
         return self.on_lines[-1][0]
 
@@ -155,11 +167,19 @@ class Scattered(_Arranger):
             text.set(visible=False) if lost else text.set_position(tuple(centre))
         self.leaders.set_segments(list(self.in_data(np.array(leaders)).reshape(-1, 2, 2)))
         taken = np.vstack([boxes, markers])
-        for text, line in self.on_lines:
+        courses = [self.in_points(line) for _, line in self.on_lines]
+        inks = [_dots(np.stack([course[:-4:4], course[4::4]], axis=1)) for course in courses]
+        said = [text.get_text() for text, _ in self.on_lines]
+        for (text, _), course in zip(self.on_lines, courses, strict=True):
             text.set_visible(True)
-            course, half = self.in_points(line), self.half_size(text, renderer)
+            rivals = [ink for ink, words in zip(inks, said, strict=True) if words != text.get_text()]
+            half, others = self.half_size(text, renderer), np.vstack([np.empty((0, 4)), *rivals])
             centres = np.column_stack([np.interp(_ALONG, np.linspace(0, 1, len(course)), part) for part in course.T])
-            free = np.flatnonzero(~_meeting(centres, half, taken).any(axis=1))
+            # A number that covers two unequal lines could be that of either.
+            blocked = _meeting(centres, half + _GAP, taken).any(axis=1) | _meeting(centres, 0.6 * half, others).any(
+                axis=1
+            )
+            free = np.flatnonzero(~blocked)
             text.set_visible(bool(len(free)) and bool((np.abs(course[-1] - course[0]) > 2 * half + 9).any()))
             if text.get_visible():
                 text.set_position(tuple(self.in_data(centres[free[0]])[0]))

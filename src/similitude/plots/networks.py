@@ -20,7 +20,7 @@ from similitude.plots.canvas import MEANINGS, Meaning, mean
 from similitude.plots.focus import MOST, patterns
 from similitude.plots.labels import Scattered
 from similitude.plots.maps import bare, plane
-from similitude.plots.style import BLUE, GREY, LONGEST_LABEL, RED, drawable, length_text, shown, some
+from similitude.plots.style import BLUE, GREY, LONGEST_LABEL, RED, drawable, feature_name, length_text, some
 
 _EDGES_PER_NODE = 3
 _MOST_LENGTHS = 60
@@ -59,7 +59,7 @@ def _draw(thing: Any, ax: Axes, lengths: bool, most: int, *, internal: bool = Fa
     arrows = sorted(steps, key=lambda name: -np.hypot(*steps[name]))[:_MOST_VECTORS]
     tips, edges = np.reshape([steps[name] for name in arrows], (-1, 2)), _clearest(graph)
     objects, hidden = points[: len(kept)], points[len(kept) :]
-    names = [some(group, 12) for group in kept.values()] + [shown(name) for name in arrows]
+    names = [some(group, 12) for group in kept.values()] + [feature_name(name) for name in arrows]
     plane(ax, np.vstack([points, tips]), names)
     omissions = {
         f"{len(kept)} of {len(groups):,} feature patterns": len(kept) < len(groups),
@@ -95,7 +95,7 @@ def _draw(thing: Any, ax: Axes, lengths: bool, most: int, *, internal: bool = Fa
         text.set(color=RED, fontstyle="italic")
     if lengths and len(edges) <= _MOST_LENGTHS:
         for course, size, meaning in zip(courses, sizes, told, strict=True):
-            changed = ", ".join(map(shown, meaning.features))
+            changed = ", ".join(map(feature_name, meaning.features))
             words = [changed] * ((internal or not weighted) and len(changed) <= LONGEST_LABEL)
             words += [size] * (weighted and (not words or len(edges) <= _MOST_LENGTHS // 3))
             if words:

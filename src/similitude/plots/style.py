@@ -41,6 +41,11 @@ def shown(label: str, longest: int = LONGEST_LABEL) -> str:
     return text if len(text) <= longest else f"{text[: longest - tail - 1]}…{text[-tail:]}"
 
 
+def feature_name(name: str, longest: int = LONGEST_LABEL) -> str:
+    """A feature's name on one line. A long "column=level" loses the column's name before any of the level's."""
+    return shown(name if len(name) <= longest else name.partition("=")[2] or name, longest)
+
+
 def some(labels: Sequence[str], room: int = LONGEST_LABEL) -> str:
     """The labels, or as many as fit in about `room` letters, from all along the list, and the number of the others."""
     names = [shown(label) for label in labels[:room]]
