@@ -1,11 +1,15 @@
 """What the opening of the report and its methods claim."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
 import similitude as sim
-from similitude.reporting.accounts import accounts, errors_within
+from similitude.reporting.accounts import accounts
+from similitude.reporting.containment import errors_within
 from similitude.reporting.methods import methods
 
 
@@ -79,7 +83,7 @@ def test_errors_within_groups_against_a_count_by_hand():
     table = sim.Features({"kind": list("xxyz"), "odd": [0, 1, 0, 1], "name": list("pqrs")}, labels=list("abcd"))
     shares = errors_within(heard, table)
     assert list(shares.index) == ["kind", "odd"]
-    assert shares.to_numpy() == pytest.approx(np.array([[6 / 16, 1 / 6], [4 / 16, 1 / 3]]))
+    assert shares[["within", "chance"]].to_numpy() == pytest.approx(np.array([[6 / 16, 1 / 6], [4 / 16, 1 / 3]]))
 
 
 def test_found_features_say_whose_they_are(comparison, said):
@@ -126,3 +130,88 @@ def test_a_column_with_several_levels_is_tested_as_a_whole(said):
     levels, plain = sim.Features({"place": ["lips", "lips", "ridge", "palate"]}), sim.Features({"lips": [1, 1, 0, 0]})
     assert "tested as a whole" in said(sim.fit(heard, sim.FeatureChoice(levels)), "models")
     assert "tested as a whole" not in said(sim.fit(heard, sim.FeatureChoice(plain)), "models")
+
+
+def superclasses():
+    """Simulated: "close" holds its errors, "sharp" only has few, and c0 and r0 are confused across groups."""
+    labels = [f"{group}{k}" for group in "csqr" for k in range(3)]
+    counts = np.full((12, 12), 10)
+    counts[:3, :3] = 60
+    counts[3:6], counts[:, 3:6] = 2, 2
+    counts[0, 9] = counts[9, 0] = 70
+    np.fill_diagonal(counts, 500)
+    kinds = np.repeat(["close", "sharp", "quiet", "rest"], 3)
+    return sim.Confusions(counts, labels=labels), sim.Features({"kind": kinds}, labels=labels)
+
+
+def test_a_group_that_is_merely_accurate_is_not_listed_as_holding_its_errors():
+    heard, table = superclasses()
+    (account,) = accounts({"given": sim.fit(heard, sim.FeatureChoice(table))}, None)
+    # 360 errors inside; 180 + 60 to the two plain groups; 18 to the sharp one.
+    assert account.entries[0][0] == "kind=close"
+    assert f"{360 / 618:.0%} of its 618 errors stay inside" in account.entries[0][2]
+    assert "kind=sharp" not in [name for name, *_ in account.entries]
+    assert "seldom confused with anything" in account.caution
+    assert "kind=sharp (s0, s1, s2): 18% of its 66 errors" in account.caution
+
+
+def test_a_found_group_that_is_merely_accurate_is_named_as_such():
+    (account,) = accounts({"found": sim.fit(superclasses()[0], sim.FeatureChoice(sim.Search(size=2)))}, None)
+    assert "(s0, s1, s2)" in account.caution
+    assert "s0, s1, s2" not in [members for _, members, _ in account.entries]
+
+
+def test_the_confusions_that_a_table_misses_are_listed_and_only_those(said):
+    heard, table = superclasses()
+    fit = sim.fit(heard, sim.FeatureChoice(table))
+    expected = fit.expected.loc["c0", "r0"] + fit.expected.loc["r0", "c0"]
+    assert f"together): c0 and r0 140 times, where the model expects {expected:.0f}" in said(fit)
+    assert not accounts({"true": sim.fit(fit.simulate(), fit.model)}, None)[0].misses
+
+
+def test_a_column_that_others_hide_is_said_to_matter(said):
+    place, voiced, nasal = np.arange(12) % 3, np.arange(12) // 3 % 2, np.arange(12) // 6
+    apart = [np.not_equal.outer(column, column) for column in (place, voiced, nasal)]
+    heard = sim.Confusions(np.round(2000 * np.exp(-0.4 * apart[0] - 2 * apart[1] - 2 * apart[2])))
+    table = sim.Features({"place": np.array(list("xyz"))[place], "voiced": voiced, "nasal": nasal})
+    shares = errors_within(heard, table).loc["place"]
+    assert shares["given_others"] < shares["within"] < shares["chance"]
+    finding = said(sim.fit(heard, sim.FeatureChoice(table)))
+    assert "place matters, given the other columns (p < 0.001)" in finding
+    assert f"(by chance {shares['given_others']:.0%}, given the other features)" in finding
+    assert "seldom confused" not in finding
+
+
+def test_a_long_lasso_does_not_start_open(tmp_path):
+    rated = sim.Dissimilarities(pdist(np.random.default_rng(0).normal(size=(14, 3))))
+    models = {"lasso": sim.FeatureNetwork(sim.Lasso(penalty=0.01)), "line": sim.Scaling(1)}
+    compared = sim.compare(rated, models, starts=1, n_jobs=1)
+    assert compared.table.index[0] == "lasso"
+    sim.report(compared, tmp_path / "report.html")
+    assert re.findall(r" open>\s*<summary><h3>(\w+)", (tmp_path / "report.html").read_text("utf-8")) == ["line"]
+
+
+def test_methods_say_how_features_intervals_and_missing_ratings_were_treated(said):
+    first, second = np.tile(np.triu_indices(6, 1), 3)
+    values = (first // 3 != second // 3) + 2.0 * (first % 2 != second % 2) + np.random.default_rng(0).random(45) / 9
+    values[[0, 15, 30, 1]] = np.nan
+    rated = sim.Dissimilarities.from_pairs(first, second, values, subject=np.arange(45) // 15)
+    table = sim.Features({"low": np.arange(6) // 3}, labels=range(6))
+    given = said(sim.fit(rated, sim.FeatureNetwork(table)), "methods")
+    for words in ("45 combinations of subject and pair, 4 had", "(1 of 15)", "in proportion", "among 3 subjects"):
+        assert words in given
+    assert "search" not in given
+    beyond = sim.fit(rated, sim.FeatureNetwork(sim.Search(fixed=table)))
+    assert all(words in said(beyond, "methods") for words in ("beyond 1 feature given", "a price for each feature"))
+    assert f"Beside your 1 feature, it found {len(beyond.features) - 1} group" in said(beyond)
+    assert "set in advance to 1" in said(sim.fit(rated, sim.FeatureNetwork(sim.Search(size=1))), "methods")
+
+
+def test_one_subject_or_one_column_of_responses_is_named_in_the_title(said, tmp_path):
+    both = sim.Confusions.stack({"early": [[8, 2], [1, 9]], "late": [[9, 1], [1, 9]]})
+    assert said(both.select(subject="late")).startswith("What gets confused: late ")
+    pd.DataFrame({"y_true": list("aabb"), "early": list("abba"), "late": list("aaba")}).to_csv(
+        path := tmp_path / "predictions.csv", index=False
+    )
+    late = sim.Confusions.read(path, stimulus_column="y_true", response_column="late")
+    assert re.match("What gets confused: (responses in )?late ", said(late))

@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from similitude.arrays import Floats
+from similitude.arrays import Floats, Ints
 from similitude.core.feature_fit import FeatureFit
 from similitude.core.fit import Fit
 from similitude.data.confusions import Confusions
 from similitude.data.features import Features
 from similitude.data.labels import counted
+from similitude.errors import DataError
 from similitude.graphs.tree_fit import TreeFit
 from similitude.inference.comparison import Comparison
-from similitude.plots.style import examples, length_text, share_text
+from similitude.inference.factor_tests import factor_tests
+from similitude.plots.features import MOST_FEATURES, fixed_count
+from similitude.plots.style import examples, length_text, share_text, some
+from similitude.reporting.containment import errors_held, errors_within, missed
 from similitude.reporting.findings import standing
 from similitude.reporting.overview import MOST_LISTED
 
 _MOST_COLUMNS = 8
+_MOST_CAUTIONS = 3
+_LEVEL = 0.05
+_CHANCE = "By chance, an error goes to each other class in proportion to how often that class is given at all."
+_GIVEN_OTHERS = " “Given the other features”, it goes only to classes that share those with the actual response."
+_ONLY_ACCURATE = (
+    "Some weights only mean that a group's classes are seldom confused with anything, "
+    "with no clear sign that they are confused with each other."
+)
 _EXPLAINS = "“Explains” is the share of a featureless model's misfit that a feature removes, after those before it"
 
 
@@ -34,7 +48,9 @@ class Account:
         lead: The sentences before the list.
         entries: The name, members and figures of those that matter most.
         footnote: How to read the figures.
-        columns: For each column of a user's table, how well its groups hold the errors.
+        caution: Which weights only mean that some classes are seldom confused.
+        columns: The name of each column of a user's table, its test, and how well its groups hold the errors.
+        misses: The pairs that a user's table misses most, with their figures.
     """
 
     heading: str
@@ -42,7 +58,9 @@ class Account:
     lead: str
     entries: list[tuple[str, str, str]]
     footnote: str
-    columns: tuple[str, ...] = ()
+    caution: str
+    columns: Sequence[tuple[str, str, str]] = ()
+    misses: Sequence[tuple[str, str, str]] = ()
 
 
 def accounts(fits: dict[str, Any], comparison: Comparison | None) -> list[Account]:
@@ -70,72 +88,137 @@ def has_found_features(fit: Fit[Any]) -> bool:
     return len(getattr(fit, "features", ())) > 0 and not isinstance(getattr(fit.model, "features", None), Features)
 
 
+def has_levels(fit: Fit[Any]) -> bool:
+    """Whether a column of the user's table became several features, so that no one weight says if it matters."""
+    given = getattr(fit.model, "features", None)
+    return isinstance(given, Features) and len(set(given.sources)) < len(given)
+
+
+def column_tests(fit: Any) -> pd.DataFrame | None:
+    """`factor_tests` where they can be had. For very many binary columns they would only repeat the weights."""
+    if has_levels(fit) or len(fit.features) <= MOST_FEATURES:
+        with suppress(DataError):
+            return factor_tests(fit)
+    return None
+
+
 def table_heading(table: Features) -> str:
     """What a user's table is called."""
     return "Your table" + (f": {table.name}" if table.name else "")
 
 
-def errors_within(data: Confusions, features: Features) -> pd.DataFrame:
-    """For each column of a table, the share of the confusions that stay `within` its groups, and that by `chance`.
-
-    By chance an error goes to another class in proportion to how often that class is given at all.
-    """
-    table, sources, shares = data.sparse.tocoo(), np.array(features.sources), {}
-    wrong = table.coords[0] != table.coords[1]
-    shown, given, counts = table.coords[0][wrong], table.coords[1][wrong], table.data[wrong]
-    use = np.bincount(table.coords[1], table.data, len(data.labels))
-    for column in dict.fromkeys(features.sources) if len(counts) else ():
-        group = np.unique(features.bits[:, sources == column], axis=0, return_inverse=True)[1].ravel()
-        if 0 < group.max() < len(group) - 1:
-            chance = (np.bincount(group, use)[group] - use)[shown] / (use.sum() - use[shown])
-            shares[column] = np.array([group[shown] == group[given], chance]) @ counts / counts.sum()
-    return pd.DataFrame.from_dict(shares, orient="index", columns=["within", "chance"])
-
-
 def _found(name: str, fit: Any, table: pd.DataFrame) -> Account:
-    adds = table["adds"].to_numpy()
+    adds, fixed = table["adds"].to_numpy(), fixed_count(fit)
     remarks = [""] * len(table)
     if "matches" in table:
         remarks = [
             f"; in your table: {match}" if match else "; no close match in your table" for match in table["matches"]
         ]
-    entries = _entries(fit, adds, remarks)
-    lead = f"It found {counted(len(table), 'group')} (“features”) in the data, which {_removal(adds)}. {_meaning(fit)}"
-    lead += f" The {len(entries)} that explain most:" * (len(entries) < len(table))
+    held = errors_held(fit.data, fit.features) if isinstance(fit.data, Confusions) else None
+    order = fixed + np.argsort(-adds[fixed:], kind="stable")
+    entries, caution = _entries(fit, order, adds, held, remarks)
+    lead = f"Beside your {counted(fixed, 'feature')}, it" if fixed else "It"
+    lead += f" found {counted(len(order), 'group')} (“features”) in the data, which {_removal(adds[fixed:])}. "
+    lead += _meaning(fit) + " These explain most:" * (0 < len(entries) < len(order))
     footnote = f"{_EXPLAINS}. The names are this model's own: another model's F1 is another group."
-    return Account(f"Found by {name}", fit.features, lead, entries, footnote)
+    footnote += f" {_chance_note(entries)}" * (held is not None)
+    return Account(f"Found by {name}", fit.features, lead, entries, footnote, caution)
 
 
 def _given(name: str, fit: Any, rank: str) -> Account:
-    adds = fit.added_fit if isinstance(fit, FeatureFit) else None
-    entries = _entries(fit, adds, [""] * len(fit.features))
-    if not entries:
+    adds, tests = fit.added_fit if isinstance(fit, FeatureFit) else None, column_tests(fit)
+    held = errors_held(fit.data, fit.features) if isinstance(fit.data, Confusions) else None
+    merit = held["strength"].to_numpy() if held is not None else fit.estimates if adds is None else adds
+    # What a level "explains" depends on its place in the table, and on its classes' accuracy.
+    listed = adds if held is None else None
+    entries, caution = _entries(fit, np.argsort(-merit, kind="stable"), listed, held, [""] * len(merit))
+    if not fit.estimates.any():
         lead = f"None of your features has any weight in {name}."
     elif adds is None:
         lead = (
             f"In {name} your features account for {fit.statistics.vaf:z.0%} of the variation. {rank} These weigh most:"
         )
     else:
-        lead = f"In {name} your features {_removal(adds)}. {rank} {_meaning(fit)} These explain most:"
-    columns: tuple[str, ...] = ()
+        opening = "These explain most:" if held is None else "These hold their errors best:"
+        lead = f"In {name} your features {_removal(adds)}. {rank} {_meaning(fit)} {opening * bool(entries)}"
+    columns = _columns(fit, tests)
+    notes = (
+        [_chance_note(entries + columns)]
+        if held is not None
+        else [f"{_EXPLAINS} in your table."] * (adds is not None and bool(entries))
+    )
+    if tests is not None:
+        notes += [*tests.attrs["notes"], *["The p values allow for the number of columns (Holm)."] * (len(tests) > 1)]
+    misses = [
+        (first, second, f"{counted(observed, 'time')}, where the model expects {length_text(expected)}")
+        for first, second, observed, expected in (() if held is None else missed(fit, MOST_LISTED).to_numpy())
+    ]
+    heading = table_heading(fit.model.features)
+    return Account(heading, fit.features, lead, entries, " ".join(notes), caution, columns, misses)
+
+
+def _columns(fit: Any, tests: pd.DataFrame | None) -> list[tuple[str, str, str]]:
+    """The test of each column given the others, the clearest first, and how well its groups hold the errors."""
+    held: dict[Any, str] = {}
     if isinstance(fit.data, Confusions):
         shares = errors_within(fit.data, fit.features)
-        best = shares.iloc[np.argsort(shares["chance"] - shares["within"], kind="stable")[:_MOST_COLUMNS]]
-        columns = tuple(f"{column} {a:.0%} (by chance {share_text(b)})" for column, a, b in best.itertuples())
-    footnote = f"{_EXPLAINS} in your table." * (adds is not None and bool(entries))
-    return Account(table_heading(fit.model.features), fit.features, lead, entries, footnote, columns)
+        for column, row in shares.iloc[np.argsort(shares["chance"] - shares["within"], kind="stable")].iterrows():
+            held[column] = f"{share_text(row['within'])} of the errors stay within its groups {_by_chance(row)}"
+    verdicts: dict[Any, str] = dict.fromkeys(held, "")
+    if tests is not None:
+        others, verdicts = ", given the other columns" * (len(tests) > 1), {}
+        for column, p in tests["p_holm"].sort_values(kind="stable").items():
+            finding = "matters" if p < _LEVEL else "is not shown to matter"
+            size = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+            verdicts[column] = "cannot be tested." if np.isnan(p) else f"{finding}{others} ({size})."
+    rows = [(column, verdict, held.get(column, "")) for column, verdict in verdicts.items()]
+    rest = [(f"{len(rows) - _MOST_COLUMNS:,} more", "are not listed.", "")] * (len(rows) > _MOST_COLUMNS + 1)
+    return rows[:_MOST_COLUMNS] + rest if rest else rows
 
 
-def _entries(fit: Any, adds: Floats | None, remarks: list[str]) -> list[tuple[str, str, str]]:
-    """The features with weight that add most to the fit, or that weigh most if the fit cannot say."""
+def _chance_note(entries: list[tuple[str, str, str]]) -> str:
+    return _CHANCE + _GIVEN_OTHERS * any("other features" in figures for *_, figures in entries)
+
+
+def _by_chance(row: Any) -> str:
+    """Other columns can hide a real effect: p, t and k share all but their place, and are often confused."""
+    if row["given_others"] < 0.9 * row["chance"]:
+        return f"(by chance {share_text(row['given_others'])}, given the other features)"
+    return f"(by chance {share_text(row['chance'])})"
+
+
+def _entries(
+    fit: Any, order: Ints, adds: Floats | None, held: pd.DataFrame | None, remarks: list[str]
+) -> tuple[list[tuple[str, str, str]], str]:
+    """The first features in this order that have weight, and a sentence on those whose weight is only accuracy."""
     labels, features, entries = np.array(fit.data.labels, dtype=object), fit.features, []
-    order = np.argsort(-(fit.estimates if adds is None else adds), kind="stable")
-    for k in order[fit.estimates[order] > 0][:MOST_LISTED]:
-        figures = [] if adds is None or np.isnan(adds[k]) else [f"explains {share_text(adds[k])}"]
+    order = order[fit.estimates[order] > 0]
+    idle = np.zeros(len(features), dtype=bool) if held is None else held["only_accurate"].to_numpy()
+    for k in order[~idle[order]][:MOST_LISTED]:
+        figures = [] if held is None else [_staying(held.iloc[k])]
+        figures += [] if adds is None or np.isnan(adds[k]) else [f"explains {share_text(adds[k])}"]
         kind = ("common " if fit.common[k] else "distinctive ") if _is_mixed(fit) else ""
         figures.append(f"{kind}weight {length_text(fit.estimates[k])}")
         entries.append((features.names[k], _members(labels[features.bits[:, k]]), ", ".join(figures) + remarks[k]))
-    return entries
+    heaviest = sorted(order[idle[order]].tolist(), key=lambda k: -fit.estimates[k])
+    if held is None or not heaviest:
+        return entries, ""
+    named = [
+        f"{features.names[k]} ({'all but ' * turned}{some(list(labels[features.bits[:, k] ^ turned]), 40)}): "
+        + _staying(held.iloc[k])
+        for k, turned in zip(heaviest[:_MOST_CAUTIONS], held["turned"][heaviest], strict=False)
+    ] + [f"and {len(heaviest) - _MOST_CAUTIONS:,} more"] * (len(heaviest) > _MOST_CAUTIONS)
+    return entries, f"{_ONLY_ACCURATE} {'; '.join(named)}."
+
+
+def _staying(row: Any) -> str:
+    if not row["errors"]:
+        return "no errors"
+    if not row["chance"]:
+        return "no other class in it to take its errors"
+    whose = f"the other classes' {counted(int(row['errors']), 'error')}"
+    whose = f"{whose} stay among them" if row["turned"] else f"its {counted(int(row['errors']), 'error')} stay inside"
+    return f"{share_text(row['within'])} of {whose} {_by_chance(row)}"
 
 
 def _is_mixed(fit: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,15 @@ def extent(data: Confusions | Proximities) -> str:
     trials, aside = int(tallies(data)["trials"].sum()), int(data.set_aside["count"].sum())
     text = f"{len(data.labels):,} stimuli, {counted(trials, 'trial')}"
     return text + f" including {aside:,} set aside" * bool(aside) + pooling(data)
+
+
+def whose(data: Confusions | Proximities) -> str:
+    """The one subject and the one condition of the data; or else the column of responses, if a file had others."""
+    names = [group[0] for group in (data.subjects, data.conditions) if len(group) == 1]
+    notes = " ".join(data.notes)
+    if not data.subjects and "not used" in notes and (column := re.search("'([^']*)' for the response", notes)):
+        names.insert(0, f"responses in {column[1]}")
+    return printable(", ".join(names))
 
 
 def accuracy(data: Confusions) -> list[str]:

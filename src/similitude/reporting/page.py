@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from similitude.core.fit import Fit
 from similitude.core.spatial_fit import SpatialFit
 from similitude.data.confusions import Confusions
 from similitude.data.display import printable
-from similitude.data.features import Features
 from similitude.data.proximities import Proximities
-from similitude.errors import DataError
 from similitude.graphs.tree_fit import TreeFit
 from similitude.inference.comparison import Comparison
-from similitude.inference.factor_tests import factor_tests
+from similitude.plots.features import MOST_FEATURES
 from similitude.plots.figures import kinds
 from similitude.plots.focus import MOST
 from similitude.plots.grids import expected_among, observed_grid, residual_grid
 from similitude.plots.style import some
 from similitude.reporting import findings, overview
-from similitude.reporting.accounts import Account, accounts, has_found_features, table_heading
+from similitude.reporting.accounts import Account, accounts, column_tests, has_found_features, has_levels, table_heading
 from similitude.reporting.choices import Choices
 from similitude.reporting.drawings import Easel
 from similitude.reporting.methods import methods
@@ -66,6 +62,10 @@ class _Page:
             self.data, self.seed = result, 0
         self.ranked = self.comparison is not None and not self.comparison.inconclusive
         self.leading = {next(iter(self.fits), None), self.comparison.explanation if self.comparison else None}
+        # A lasso's hundreds of features predict well, but nobody can read them.
+        readable = [name for name, fit in self.fits.items() if not _is_long_lasso(fit)] or list(self.fits)
+        self.opened = self.leading.intersection(readable) or set(readable[:1])
+        self.leading |= self.opened
         maps = {name: fit.points.shape[1] for name, fit in self.fits.items() if isinstance(fit, SpatialFit)}
         self.mapped = min(maps, key=lambda name: maps[name] == 1, default=None)
         self.anchors = {name: f"model-{rank}" for rank, name in enumerate(self.fits, 1)}
@@ -79,11 +79,15 @@ class _Page:
         if best is not None:
             observed = replace(observed, expected=expected_among(best, observed.objects))
         mix_ups, told = overview.mix_ups(data), accounts(self.fits, comparison)
-        paragraph, references = methods(data, self.fits, comparison.method if comparison else "", self.seed)
+        tested = any(verdict for account in told for _, verdict, _ in account.columns)
+        paragraph, references = methods(
+            data, self.fits, comparison.method if comparison else "", self.seed, tested=tested
+        )
         # The features that explain most of a large table are broad, so its small families are listed beside them.
         grouped = best is None or len(data.labels) > MOST
+        title = ("What gets confused" if counts else "What seems alike") + ", and why" * bool(self.fits)
         page = {
-            "title": ("What gets confused" if counts else "What seems alike") + ", and why" * bool(self.fits),
+            "title": ": ".join(filter(None, [title, overview.whose(data)])),
             "source": printable(PurePath(data.source).name) if data.source else "",
             "extent": overview.extent(data),
             "counts": counts,
@@ -150,7 +154,7 @@ class _Page:
         if self.comparison is not None and name == self.comparison.explanation and "features" in frames:
             frames["features"] = self.comparison.found_features()
         notes = [note for note in summary.notes if note not in self.data.notes]
-        if (factors := _tests_of_factors(fit)) is not None:
+        if has_levels(fit) and (factors := column_tests(fit)) is not None:
             frames["each column of your table, tested as a whole"] = factors
             notes = list(dict.fromkeys([*notes, *factors.attrs["notes"]]))
         rivals = has_found_features(fit) and sum(map(has_found_features, self.fits.values())) > 1
@@ -158,7 +162,7 @@ class _Page:
             "own_names": rivals and not isinstance(fit, TreeFit),
             "name": name,
             "anchor": self.anchors[name],
-            "open": name in self.leading,
+            "open": name in self.opened,
             "assumption": findings.assumption(fit),
             "summary": " ".join(summary.paragraphs),
             "figures": [
@@ -179,13 +183,8 @@ class _Page:
         }
 
 
-def _tests_of_factors(fit: Fit[Any]) -> pd.DataFrame | None:
-    """Where a column of the user's table became several features, no one weight says whether it matters."""
-    given = getattr(fit.model, "features", None)
-    if isinstance(given, Features) and len(set(given.sources)) < len(given):
-        with suppress(DataError):
-            return factor_tests(fit)
-    return None
+def _is_long_lasso(fit: Any) -> bool:
+    return getattr(fit, "path", None) is not None and len(fit.features) > MOST_FEATURES
 
 
 def _figures(fit: Fit[Any], leading: bool) -> list[str]:
