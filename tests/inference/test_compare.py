@@ -169,3 +169,21 @@ def test_a_fit_in_a_comparison_is_the_one_that_fit_gives():
 def test_refusals(options, message):
     with pytest.raises(sim.DataError, match=message):
         sim.compare(HEARD, **options)
+
+
+def test_a_space_gains_dimensions_while_it_could_still_come_first():
+    points = np.random.default_rng(3).normal(0, 1, (16, 4))
+    ranking = sim.compare(sim.simulate(sim.Scaling(4), coordinates=points, noise=0.1))
+    assert ranking.best.model == sim.Scaling(4, level="interval")
+    assert "Scaling(dims=6, level='interval')" not in ranking.fits
+    assert "largest that was tried" not in " ".join(ranking.notes)
+    assert "One of 3 dimensions" in " ".join(sim.compare(ranking.data, [sim.Scaling(1), sim.Scaling(2)]).notes)
+
+
+def test_symmetric_ratings_are_counted_once_whatever_the_rivals():
+    rated, traits = sim.datasets.load("kinship"), sim.datasets.load("kinship-features")
+    alone, beside = (
+        sim.compare(rated, [sim.FeatureNetwork(traits), *rivals]).table.loc[str(sim.FeatureNetwork(traits))]
+        for rivals in ([], [sim.Contrast(traits)])
+    )
+    assert (beside["held_out"], beside["rss"]) == pytest.approx((alone["held_out"], alone["rss"]))

@@ -148,12 +148,14 @@ def _likelihood_ratio() -> Recipe:
 
     def action(values: Values) -> None:
         fit, settings = _fitted(values), given(values, _RUN)
-        other = sim.fit(fit.data, build_model(values["against"]), **settings)
-        settings.pop("starts", None)
-        outputs.emit_table(sim.likelihood_ratio(fit, other, **settings), "likelihood ratio", values, fit.data.notes)
+        saved = getattr(sim.load(values["files"][0]), "fits", {}) if inputs.is_saved(values) else {}
+        other = saved.get(values["against"]) or sim.fit(fit.data, build_model(values["against"]), **settings)
+        table = sim.likelihood_ratio(fit, other, **given(values, ("over", "seed", "n_jobs", "progress")))
+        outputs.emit_table(table, "likelihood ratio", values, fit.data.notes)
 
-    against = Option("against", "Model", required=True, help='The other model, as in "distance-choice --dims 3".')
-    return _with_data([against], model_options(), outputs.output_options("write"), _running(sim.fit)), action
+    text = 'The other model, as in "distance-choice --dims 3", or by its name in a saved comparison.'
+    own = [Option("against", "Model", required=True, help=text), *keywords(sim.likelihood_ratio, "Model", without=_RUN)]
+    return _with_data(own, model_options(), outputs.output_options("write"), _running(sim.fit)), action
 
 
 def _agreement() -> Recipe:

@@ -8,6 +8,7 @@ import numpy as np
 
 from similitude.arrays import Bools, Floats
 from similitude.core.folds import folds
+from similitude.core.items import item_effect
 from similitude.data.confusions import Confusions
 from similitude.discovery.objective import Fold, Objective, Slope, Solution
 from similitude.solvers.feature_likelihood import CountTable, bias_variance
@@ -105,7 +106,11 @@ class Likelihood(Objective):
         return self._evaluate(solution)[0]
 
     def misfit(self, loss: float) -> float:
-        return 2 * loss
+        return 2 * loss / self._item_effect
+
+    @cached_property
+    def _item_effect(self) -> float:
+        return item_effect(self.data)
 
     def folds(self, count: int, rng: np.random.Generator) -> list[Fold]:
         like = partial(Likelihood, bias=self.bias, shrink=self.shrink, slack=_FOLD_SLACK)

@@ -1,4 +1,4 @@
-"""Splitting data for cross-validation: by subjects where there are enough, otherwise by trials or pairs."""
+"""Splitting data for cross-validation: by subjects or items where there are enough, otherwise by trials or pairs."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from similitude.arrays import Bools
+from similitude.core import items
 from similitude.core.losses import Rated
 from similitude.data.confusions import Confusions
 from similitude.data.proximities import Proximities
+from similitude.solvers.two_groups import combined
 
 Data = TypeVar("Data", Confusions, Proximities)
 
@@ -20,10 +22,23 @@ FEWEST_SUBJECTS = 3
 
 
 def sampling_unit(data: Confusions | Proximities) -> Literal["subjects", "trials", "pairs"]:
-    """What is held out, or resampled, by default."""
-    if len(data.subjects) >= FEWEST_SUBJECTS:
+    """What is taken to vary by default. Trials allow for the items that they share."""
+    if len(data.subjects) >= FEWEST_SUBJECTS and not _items_matter_more(data):
         return "subjects"
     return "trials" if isinstance(data, Confusions) else "pairs"
+
+
+def held_out_unit(data: Confusions | Proximities) -> str:
+    """What `folds` keeps whole."""
+    unit = sampling_unit(data)
+    return "items" if unit == "trials" and items.item_effect(data) > 1 else unit
+
+
+def _items_matter_more(data: Confusions | Proximities) -> bool:
+    """As for several checkpoints of one classifier, which would agree on any one set of images."""
+    if not isinstance(data, Confusions) or (effect := items.item_effect(data)) == 1:
+        return False
+    return effect > items.design_effect(data, combined(data.cells.stimulus, np.asarray(data.cells.subject)))
 
 
 def pooling(data: Confusions | Proximities) -> str:
@@ -39,12 +54,12 @@ def pooling(data: Confusions | Proximities) -> str:
 
 def folds(data: Data, count: int, rng: np.random.Generator) -> Iterator[tuple[Data, Data]]:
     """Up to `count` pairs of (training, held-out) data, all on the same labels. No part is empty."""
-    if sampling_unit(data) == "subjects":
+    if (unit := held_out_unit(data)) == "subjects":
         order = rng.permutation(len(data.subjects))
         for held in np.array_split(order, min(count, len(order))):
             yield data.take_subjects(np.setdiff1d(order, held)), data.take_subjects(np.sort(held))
     elif isinstance(data, Confusions):
-        yield from _by_trials(data, count, rng)
+        yield from (items.folds if unit == "items" else _by_trials)(data, count, rng)
     else:
         yield from _by_pairs(data, count, rng)
 

@@ -16,6 +16,7 @@ from scipy import sparse
 from scipy.special import chdtrc, gammaln, kl_div
 
 from similitude.arrays import Floats
+from similitude.core.items import item_effect, one_trial_each
 from similitude.core.monte_carlo import Test, simulated_test
 from similitude.core.run import Run
 
@@ -33,6 +34,10 @@ _MOST_FOR_MOMENTS = 1_000  # stimuli
 
 def against_saturated(fit: CountFit, run: Run) -> Test:
     """Test the fit against the saturated model."""
+    if item_effect(fit.data) > 1:
+        alone = fit.model.reestimate(one_trial_each(fit.data, run.child(2**31).rng()), fit, run.child(2**31))
+        test = against_saturated(alone, run)
+        return Test(test.p_value, f"{test.method}, on one trial of each item")
     deviance, df = fit.statistics.deviance, fit.statistics.df
     if deviance < 1e-6:
         return Test(1.0, "an exact fit")
@@ -64,7 +69,7 @@ def is_plain_misfit(fit: CountFit) -> bool:
         logs = np.log(fit.expected_array[fit.expected_array > 0])
         mean, variance = (np.interp(logs, log_means, curve).sum() for curve in curves)
     # The last term is for the long tail of a small table, or of a single error where almost none is expected.
-    return bool(fit.deviance > mean + 5 * np.sqrt(variance) + 25)
+    return bool(fit.deviance / item_effect(fit.data) > mean + 5 * np.sqrt(variance) + 25)
 
 
 def is_regular(fit: CountFit) -> bool:

@@ -51,7 +51,7 @@ class Limits:
     Attributes:
         fit: The fit.
         tail: The chance of missing the truth.
-        effect: How many trials are worth one independent trial, where subjects differ.
+        effect: How many trials are worth one independent trial, where subjects or items differ.
     """
 
     fit: Any

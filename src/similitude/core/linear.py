@@ -14,6 +14,7 @@ from scipy.special import stdtr, stdtrit
 from similitude.arrays import Bools, Floats, Ints
 from similitude.core.fit import Fit, Parametrisation
 from similitude.core.information import Information, dense
+from similitude.core.items import item_effect
 from similitude.errors import DataError
 from similitude.solvers.batches import batches
 
@@ -246,11 +247,15 @@ class Linear(ABC):
         return centred_pulls(moves, self.pattern_shares)
 
     def design_effect(self, unit: Unit) -> float:
-        """For counts, the mean ratio of the variance between subjects to that of trials (Rao & Scott, 1981), or 1."""
+        """For counts, the variance between subjects or items over that of independent trials (Rao & Scott, 1981)."""
         if unit != "subjects":
-            return 1.0
+            return self._item_effect
         shares, scores = self.subject_shares, dense(self.by_subject(self.jacobian))
         return max(float(np.vdot(scores.T, self._influence) / max(self.rank, 1) / (1 - shares @ shares)), 1.0)
+
+    @cached_property
+    def _item_effect(self) -> float:
+        return item_effect(self.fit.data)
 
     @property
     def rank(self) -> int:

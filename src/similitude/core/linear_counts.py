@@ -96,7 +96,7 @@ class LinearCounts(Linear):
         return self.fit.data.totals @ (self.row_means @ columns) ** 2
 
     def within(self, gradients: Any, unscaled: Floats, columns: Any) -> tuple[Floats, Floats]:
-        return unscaled, np.full(len(unscaled), np.inf)
+        return unscaled * self.design_effect("trials"), np.full(len(unscaled), np.inf)
 
     @cached_property
     def _subject_counts(self) -> sparse.csr_array:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from similitude.arrays import Floats, Ints
+from similitude.core import items
 from similitude.core.linear import Linear, Unit
 from similitude.core.linear_ratings import LinearRatings
 from similitude.core.losses import Observed
@@ -60,6 +61,8 @@ def _refit(
 def _sampler(fit: Any, linear: Any, unit: Unit) -> Callable[[np.random.Generator], Any]:
     if unit == "subjects":
         return partial(_subjects, fit.data)
+    if unit == "trials" and linear.design_effect(unit) > 1:
+        return partial(items.resampled, fit.data)
     if unit == "trials":
         cells, proportions = Observed.of(fit.data), np.zeros(fit.data.array.shape)
         proportions[cells.rows, cells.columns] = cells.proportions

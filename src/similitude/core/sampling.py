@@ -62,6 +62,8 @@ def variation(linear: Linear, unit: Unit) -> str:
     if unit == "subjects":
         return f"the variation among {len(linear.fit.data.subjects):,} subjects"
     if not isinstance(linear, LinearRatings):
+        if (effect := linear.design_effect(unit)) > 1:
+            return f"the variation among items, whose trials agree (a design effect of {effect:.2f})"
         return "the variation among independent trials"
     variances = linear.noise.variances
     if np.isnan(variances[0]):

@@ -84,6 +84,8 @@ def bootstrap(
     se = np.where(alike, linear_se, se)
 
     source = variation(linear, unit) if unit == "pairs" else f"the {unit}"
+    if unit == "trials" and linear.design_effect(unit) > 1:
+        source = "each stimulus's items"
     notes = [f"{100 * level:g}% percentile intervals from {replicates:,} resamples of {source}."]
     if fit.model.searched:
         notes.append("The search was repeated on each resample.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -12,9 +11,9 @@ import numpy as np
 
 from similitude.core import folds as splitting
 from similitude.core.count_fit import CountFit
-from similitude.core.fit import Fit
-from similitude.core.fitting import fit_quietly, require_fittable
+from similitude.core.fitting import require_fittable
 from similitude.core.goodness import against_saturated
+from similitude.core.items import item_effect
 from similitude.core.model import Model, Occasion, Proposal
 from similitude.core.options import whole_number
 from similitude.core.run import Run
@@ -24,6 +23,7 @@ from similitude.data.proximities import Proximities
 from similitude.errors import DataError, FitWarning
 from similitude.inference.catalogue import model_classes
 from similitude.inference.comparison import Comparison, Validation
+from similitude.inference.contest import Contest
 from similitude.inference.held_out import held_out, scores
 
 FOLDS = 5
@@ -31,7 +31,6 @@ FOLDS = 5
 MOST_FOR_FOLDS = 64
 # The spread between fewer held-out subjects says little, so further fifths are scored until there are this many.
 _FEWEST_HELD_OUT = 6
-_WORTH_WORKERS_FROM = 40
 
 Models = Iterable[Model[Any, Any]] | Mapping[str, Model[Any, Any]] | Literal["all"] | None
 
@@ -52,7 +51,8 @@ def compare(
 
     Models of counts are ranked by AIC if none of them searches for structure. Otherwise, and for proximities, the
     ranking is by cross-validation, with every search repeated inside each fold. Subjects are held out where there are
-    at least three; otherwise trials, or pairs.
+    at least three; otherwise trials, or pairs. Where trials repeat the same items, and those differ more than the
+    subjects do, whole items are held out, whatever the models.
 
     Args:
         data: `Confusions`, `Similarities` or `Dissimilarities`.
@@ -86,31 +86,19 @@ def compare(
         left_out |= {name: f"{ranking.upper()} cannot count its search" for name, m in chosen.items() if m.searched}
         chosen = {name: model for name, model in chosen.items() if not model.searched}
     splits = _splits(data, folds, run) if ranking == "held_out" else []
-    directed = any(model.directed for model in chosen.values())
+    directed = any(model.directed for model in chosen.values()) and bool(getattr(data, "asymmetry", 0))
     held = held_out(data, splits, directed) if splits else None
 
-    # All the models on all the data come first, as a fair sample of what the folds will cost.
-    parts = [(None, data), *enumerate(training for training, _ in splits)]
-    tasks = [_Task(model, fold, part, held, run.child()) for fold, part in parts for model in chosen.values()]
-    results = run.map(_Task.__call__, tasks, label="Fitting models", long=len(data.labels) >= _WORTH_WORKERS_FROM)
-    outcomes = {name: results[position :: len(chosen)] for position, name in enumerate(chosen)}
-
-    fits: dict[str, Fit[Any]] = {}
-    predictions, unranked = {}, {}
-    for name, (whole, *predicted) in outcomes.items():
-        if isinstance(whole, str):
-            left_out[name] = whole
-            continue
-        fits[name] = replace(whole, data=data)  # one copy of the data, also from workers
-        if failures := [outcome for outcome in predicted if isinstance(outcome, str)]:
-            unranked[name] = failures[0]
-        elif predicted:
-            predictions[name] = np.concatenate(predicted)
+    contest = Contest(data, splits, held, run, left_out)
+    contest.enter(chosen)
+    while (models is None or everything) and (larger := contest.promising_spaces(ranking)):
+        contest.enter(larger)
+    fits, predictions, unranked = contest.fits, contest.predictions, contest.unranked
     if not fits:
         raise DataError("No model could be fitted. " + " ".join(f"{name}: {why}" for name, why in left_out.items()))
     validation = None
     if held is not None:
-        unit = splitting.sampling_unit(data)
+        unit = splitting.held_out_unit(data)
         subjects = _subjects_in(splits) if unit == "subjects" else 0
         complete = subjects == len(data.subjects) if subjects else len(splits) > 1
         validation = Validation(unit, len(splits), complete, subjects, scores(held, predictions), unranked)
@@ -132,25 +120,6 @@ def compare(
         ),
         seed=run.seed,
     )
-
-
-@dataclass(frozen=True)
-class _Task:
-    """One model on all the data, which gives its fit, or on one fold, which gives its predictions."""
-
-    model: Model[Any, Any]
-    fold: int | None
-    data: Any
-    held: Any
-    run: Run
-
-    def __call__(self) -> Any:
-        try:
-            if self.fold is None:
-                return fit_quietly(self.data, self.model, self.run)
-            return self.held.predict(fit_quietly(self.data, self.model, self.run.child(self.fold)), self.fold)
-        except (DataError, ArithmeticError, MemoryError, np.linalg.LinAlgError) as error:
-            return str(error) or type(error).__name__
 
 
 def _p_value(run: Run, fit: CountFit) -> float:
@@ -199,7 +168,8 @@ def _choose(occasion: Occasion, models: Models) -> tuple[dict[str, Model[Any, An
 def _criterion(wanted: str | None, data: Confusions | Proximities, chosen: Mapping[str, Model[Any, Any]]) -> str:
     counts = isinstance(data, Confusions)
     if wanted is None:
-        return "aic" if counts and not any(model.searched for model in chosen.values()) else "held_out"
+        plain = counts and item_effect(data) == 1 and not any(model.searched for model in chosen.values())
+        return "aic" if plain else "held_out"
     if wanted not in (allowed := ("held_out", "aic", "bic") if counts else ("held_out",)):
         raise DataError(f"`criterion=` must be {' or '.join(map(repr, allowed))} for these data, not {wanted!r}.")
     return wanted

@@ -51,7 +51,7 @@ class Validation:
     """How a comparison was cross-validated.
 
     Attributes:
-        unit: What was held out: subjects, trials or pairs.
+        unit: What was held out: subjects, items, trials or pairs.
         folds: The number of folds that were scored.
         complete: Whether those were all the folds, rather than some fifths of large data.
         subjects: How many subjects were held out, if that is the unit.
@@ -115,13 +115,17 @@ class Comparison:
         table["converged"] = [self.candidates[name].convergence.converged for name in table.index]
         return table.rename_axis("model")
 
+    @property
+    def _has_directed(self) -> bool:
+        return any(fit.model.directed for fit in self.candidates.values())
+
     def _row(self, name: str) -> dict[str, Any]:
         fit = self.candidates[name]
         row = fit.statistics.to_dict()
-        if isinstance(self.data, Proximities) and any(other.model.directed for other in self.candidates.values()):
-            both_ways = Rated.of(self.data, directed=True)
-            row["rss"] = both_ways.rss(fit.expected_array)
-            row["vaf"] = both_ways.vaf(row["rss"])
+        if isinstance(self.data, Proximities) and self._has_directed:
+            rated = Rated.of(self.data, directed=bool(self.data.asymmetry))
+            row["rss"] = rated.rss(fit.expected_array)
+            row["vaf"] = rated.vaf(row["rss"])
         if self.p_values:
             row["p_value"] = self.p_values.get(name)
         if self.validation is not None and (score := self.validation.scores.get(name)):
@@ -217,6 +221,21 @@ class Comparison:
             for name, reason in reasons.items():
                 names[reason.rstrip(".")].append(name)
             notes += [f"{opening}: {', '.join(group)} ({reason})." for reason, group in names.items()]
+        table = self.table
+        if "smoothing" in table and self.validation is not None and self.validation.complete:
+            helped = table.index[(table["held_out"] < table["deviance"]) & (table["smoothing"] > 0)]
+            if len(helped):
+                notes.append(
+                    f"The held-out deviance of {listing(helped, 3)} is below the deviance, because smoothing helped: "
+                    "unlikely errors are commoner than the model allows, as with lapses."
+                )
+        if isinstance(self.data, Proximities) and self._has_directed and self.data.asymmetry:
+            notes.append("A model of asymmetry is among these, so every loss counts both directions of each pair.")
+        dims = [getattr(fit.model, "dims", 0) for fit in self.fits.values()]
+        if 1 < dims[0] == max(dims) < len(self.data.labels) - 1 and dims[0] - 1 in dims:
+            notes.append(
+                f"The best space is the largest that was tried. One of {dims[0] + 1} dimensions may do better."
+            )
         if bare := [name for name, fit in self._searches.items() if not len(fit.features)]:
             notes.append(
                 f"{', '.join(bare)} found no feature that stands out from noise. To rank the best few all the same, "
@@ -254,6 +273,7 @@ class Comparison:
         """The ranking with the columns for a paper, and the found features."""
         wanted = [*_PRINTED[:5], *(["bic"] if self.validation is None else []), *_PRINTED[5:]]
         tables = {"comparison": self.table[[name for name in wanted if name in self.table]]}
+        tables["comparison"].attrs["notes"] = (self.method,)
         return tables | ({"found features": self.found_features()} if self.explanation else {})
 
     def summary(self) -> Summary:

@@ -11,11 +11,14 @@ from scipy import sparse
 
 from similitude.arrays import Floats, Ints
 from similitude.core.count_fit import CountFit
-from similitude.core.folds import sampling_unit
+from similitude.core.folds import held_out_unit
+from similitude.core.items import item_codes
 from similitude.core.losses import Observed, Rated
 from similitude.core.proximity_fit import ProximityFit
+from similitude.data.cells import Cells
 from similitude.data.confusions import Confusions
 from similitude.data.proximities import Proximities
+from similitude.solvers.two_groups import combined
 
 # Trials added to each cell of a prediction. Every model is scored at the amount that suits it best.
 SMOOTHINGS = (0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0)
@@ -41,13 +44,21 @@ class Score:
 class HeldOutTrials:
     """The held-out cells of every fold, end to end."""
 
-    def __init__(self, folds: Sequence[tuple[Confusions, Confusions]], by_subject: bool) -> None:
-        parts = [(k, Observed.of(part)) for k, (_, held) in enumerate(folds) for part in _units(held, by_subject)]
-        self.fold = np.concatenate([np.full(len(cells.rows), k) for k, cells in parts])
-        self.subject = _numbered([cells.rows for _, cells in parts]) if by_subject else None
+    def __init__(self, folds: Sequence[tuple[Confusions, Confusions]], unit: str) -> None:
+        helds = [held for _, held in folds]
+        if unit == "trials":
+            tables = [Cells(cells.rows, cells.columns, cells.counts.astype(int)) for cells in map(Observed.of, helds)]
+        else:
+            tables = [held.cells for held in helds]
+        self.fold = _numbered([cells.count for cells in tables])
         self.rows, self.columns, self.counts = (
-            np.concatenate([getattr(cells, name) for _, cells in parts]) for name in ("rows", "columns", "counts")
+            np.concatenate([getattr(cells, name) for cells in tables]) for name in ("stimulus", "response", "count")
         )
+        self.subject = self.item = None
+        if unit == "subjects":
+            self.subject = combined(self.fold, np.concatenate([np.asarray(cells.subject) for cells in tables]))
+        elif unit == "items":
+            self.item = combined(self.fold, np.concatenate([item_codes(held) for held in helds]))
         self.trained_on = np.array([training.totals for training, _ in folds])[self.fold, self.rows]
         self.size = len(folds[0][0].labels)
         pooled = sparse.csr_array((self.counts, (self.rows, self.columns)), shape=(self.size, self.size))
@@ -73,10 +84,12 @@ class HeldOutTrials:
         return parts(best), {"smoothing": best}
 
     def standard_error(self, differences: Floats) -> float:
-        """Of the summed difference: between subjects, or between the trials of each stimulus."""
+        """Of the summed difference: between subjects, or between the items or the trials of each stimulus."""
         if self.subject is not None:
             return _between(self.subject, differences, self.counts)
         row_means = np.bincount(self.rows, differences) / np.bincount(self.rows, self.counts).clip(1)
+        if self.item is not None:
+            return float(np.linalg.norm(np.bincount(self.item, differences - self.counts * row_means[self.rows])))
         return float(np.sqrt(self.counts @ (differences / self.counts - row_means[self.rows]) ** 2))
 
 
@@ -118,10 +131,9 @@ class HeldOutRatings:
 
 def held_out(data: Confusions | Proximities, folds: Sequence[Any], directed: bool) -> HeldOutTrials | HeldOutRatings:
     """The held-out side of the folds of `data`."""
-    by_subject = sampling_unit(data) == "subjects"
     if isinstance(data, Confusions):
-        return HeldOutTrials(folds, by_subject)
-    return HeldOutRatings(folds, by_subject, directed)
+        return HeldOutTrials(folds, held_out_unit(data))
+    return HeldOutRatings(folds, held_out_unit(data) == "subjects", directed)
 
 
 def scores(held: HeldOutTrials | HeldOutRatings, predictions: dict[str, Floats]) -> dict[str, Score]:

@@ -157,7 +157,8 @@ def _tested(addition: _Addition, linear: Linear, unit: Unit) -> pd.DataFrame:
     statistic = _standardised(spread)
     p_values = spread.p_values(statistic)
     if unit == "trials" and addition.pairs is not None:
-        p_values = _mid_p(statistic, addition.kind, *(np.append(linear.weights, 0)[side] for side in addition.pairs))
+        expected = np.append(linear.weights, 0) / linear.design_effect(unit)
+        p_values = _mid_p(statistic, addition.kind, *(expected[side] for side in addition.pairs))
     change = spread.shift / left
     if isinstance(linear, LinearCounts) and addition.kind == "similarity":
         change = np.minimum(change, np.log1p(np.abs(change)))  # Newton's step overshoots where a count must grow

@@ -1,0 +1,96 @@
+"""Trials that repeat an item, as when two classifiers see the same images, and so are not independent.
+
+An item is one image or recording of one stimulus: token 1 of /p/ is not token 1 of /t/.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from similitude.arrays import Floats, Ints
+from similitude.data.confusions import Confusions
+from similitude.data.groups import take
+from similitude.data.proximities import Proximities
+from similitude.solvers.two_groups import combined
+
+# With fewer for a stimulus, the items are part of the design and not a sample: a fold would lose whole stimuli.
+_FEWEST_ITEMS = 5
+_SLIGHT = 1.1
+
+
+def item_codes(data: Confusions) -> Ints:
+    """The item of each row of `data.cells`. Those of a stimulus are consecutive."""
+    return combined(data.cells.stimulus, np.asarray(data.cells.item))
+
+
+def item_effect(data: Confusions | Proximities) -> float:
+    """How many trials are worth one independent trial, given that they share items; 1 if that hardly matters."""
+    if not isinstance(data, Confusions) or data.cells.item is None:
+        return 1.0
+    items, shown = item_codes(data), np.count_nonzero(data.totals)
+    if not _FEWEST_ITEMS * shown <= items.max() + 1 < data.totals.sum():
+        return 1.0
+    effect = design_effect(data, items)
+    return effect if effect > _SLIGHT else 1.0
+
+
+def design_effect(data: Confusions, clusters: Ints) -> float:
+    """The variance between clusters of a stimulus's trials over that of independent trials (Rao & Scott, 1981).
+
+    It is the larger of those for whether a response is wrong, and for which wrong one it is.
+    """
+    cells = data.cells
+    wrong = np.flatnonzero(cells.stimulus != cells.response)
+    if not len(wrong):
+        return 1.0
+    rows, counts = cells.stimulus[wrong], cells.count[wrong].astype(float)
+    sizes = np.bincount(clusters, cells.count)
+    shares = sizes[clusters[wrong]] / data.totals[rows]
+    # The chance that two trials of a stimulus fall in one cluster.
+    evenness = np.bincount(cells.stimulus, cells.count * sizes[clusters]) / data.totals.clip(1).astype(float) ** 2
+
+    def ratio(outcome: Ints) -> float:
+        row = rows[np.unique(outcome, return_index=True)[1]]
+        totals, inside = np.bincount(outcome, counts), np.bincount(combined(outcome, clusters[wrong]), counts)
+        between = inside @ inside - 2 * totals[outcome] @ (counts * shares) + totals**2 @ evenness[row]
+        expected = (totals * (1 - totals / data.totals[row])) @ (1 - evenness[row])
+        return float(between / expected) if expected > 1e-9 else 1.0
+
+    return max(ratio(combined(rows)), ratio(combined(rows, cells.response[wrong])))
+
+
+def folds(data: Confusions, count: int, rng: np.random.Generator) -> Iterator[tuple[Confusions, Confusions]]:
+    """Pairs of (training, held-out) data. Each stimulus's items are dealt among the folds in turn."""
+    items, counts = item_codes(data), data.cells.count
+    dealt = (np.argsort(np.lexsort((rng.random(items.max() + 1), _stimuli(data, items)))) % count)[items]
+    for fold in np.unique(dealt):
+        yield _with_counts(data, counts * (dealt != fold)), _with_counts(data, counts * (dealt == fold))
+
+
+def resampled(data: Confusions, rng: np.random.Generator) -> Confusions:
+    """With each stimulus's items drawn with replacement."""
+    items = item_codes(data)
+    stimuli = _stimuli(data, items)
+    drawn = rng.integers(np.searchsorted(stimuli, stimuli), np.searchsorted(stimuli, stimuli, "right"))
+    return _with_counts(data, data.cells.count * np.bincount(drawn, minlength=len(stimuli))[items])
+
+
+def one_trial_each(data: Confusions, rng: np.random.Generator) -> Confusions:
+    """One trial of each item, chosen at random. Those are independent."""
+    items = item_codes(data)
+    clocks: Floats = rng.exponential(size=len(items)) / data.cells.count.clip(1e-300)
+    order = np.lexsort((clocks, items))
+    return _with_counts(data, np.bincount(order[np.diff(items[order], prepend=-1) > 0], minlength=len(items)))
+
+
+def _with_counts(data: Confusions, counts: Ints) -> Confusions:
+    """Another count for each row of `data.cells`, so that a search inside a fold still knows the items."""
+    cells = take(replace(data.cells, count=counts), counts > 0)
+    return Confusions.from_record(data.to_record() | vars(cells) | {"outside": ()})
+
+
+def _stimuli(data: Confusions, items: Ints) -> Ints:
+    return data.cells.stimulus[np.unique(items, return_index=True)[1]]
