@@ -84,8 +84,9 @@ def test_a_long_name_loses_its_column_before_its_level():
 
 
 def test_repeated_items_count_once_in_the_intervals_of_accuracy():
-    shown, given = np.repeat(["a", "b"], 10), list("aaaaaaabbb" + "bbbbbbbbba")
-    twice = sim.Confusions.from_trials([*shown] * 2, given * 2, item=[*range(20)] * 2, subject=np.arange(40) // 20)
+    shown, given = np.repeat(["a", "b"], 100), ["a"] * 70 + ["b"] * 120 + ["a"] * 10
+    twice = sim.Confusions.from_trials([*shown] * 2, given * 2, item=[*range(200)] * 2, subject=np.arange(400) // 200)
     ax = figure(twice, "accuracy").axes[0]
-    assert "n = 10 items each" in ax.get_xlabel()
-    assert ax.collections[-1].get_segments()[0][:, 0] == pytest.approx(binomtest(7, 10).proportion_ci(method="wilson"))
+    assert "n ÷ 2: items repeat" in ax.get_legend().get_texts()[0].get_text()
+    wilson = binomtest(70, 100).proportion_ci(method="wilson")
+    assert ax.collections[-1].get_segments()[0][:, 0] == pytest.approx(wilson, abs=1e-3)

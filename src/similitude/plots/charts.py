@@ -12,9 +12,10 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
-from similitude.arrays import Floats, Ints
+from similitude.arrays import Floats
 from similitude.core.count_fit import CountFit
 from similitude.core.first_look import closest_pairs, commonest_errors, tallies
+from similitude.core.items import item_effect
 from similitude.core.losses import Observed
 from similitude.data.confusions import Confusions
 from similitude.errors import DataError
@@ -83,32 +84,29 @@ def pairs(data: Any, ax: Axes, *, most: int = 15) -> None:
 
 def accuracy(data: Confusions, ax: Axes, *, most: int = 30) -> None:
     """The share of each class that is named correctly, with Wilson's interval; of many classes, the hardest."""
-    classes = tallies(data).assign(n=_independent(data)).query("trials > 0")
-    unit = " items" * bool((classes["n"] < classes["trials"]).any())
+    classes, effect = tallies(data).query("trials > 0"), item_effect(data)
     hardest = classes.iloc[np.argsort(classes["right"] / classes["trials"], kind="stable")[:most]]
-    trials, shares = hardest["n"].to_numpy(dtype=float), (hardest["right"] / hardest["trials"]).to_numpy()
+    trials, shares = hardest["trials"].to_numpy(dtype=float), (hardest["right"] / hardest["trials"]).to_numpy()
     title = "Accuracy by class" if len(hardest) == len(classes) else f"The {most} hardest of {len(classes):,} classes"
-    equal = classes["n"].nunique() == 1
-    names = [shown(str(label)) + f" (n = {n:,}{unit})" * (not equal) for label, n in hardest["n"].items()]
+    equal = classes["trials"].nunique() == 1
+    names = [shown(str(label)) + f" (n = {n:,})" * (not equal) for label, n in hardest["trials"].items()]
     meanings = [Meaning([label]) for label in hardest.index]
-    rows(ax, title, "Correct responses" + f" (n = {trials[0]:,.0f}{unit} each)" * equal, names, meanings)
+    rows(ax, title, "Correct responses" + f" (n = {trials[0]:,.0f} each)" * equal, names, meanings)
     dots(ax, shares, meanings)
+    trials = trials / effect  # the responses to one image or recording tend to agree
     middle, half = trials * shares + _Z**2 / 2, _Z * np.sqrt(trials * shares * (1 - shares) + _Z**2 / 4)
     lines = ax.hlines(range(len(names)), *np.array([middle - half, middle + half]) / (trials + _Z**2), color=BLUE)
     overall = classes["right"].sum() / classes["trials"].sum()
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     average = ax.axvline(overall, color=GREY, linewidth=0.8, linestyle="--")
-    key(ax, [(lines, "95% interval"), (average, f"All trials: {overall:.1%}")])
-
-
-def _independent(data: Confusions) -> Ints:
-    """Each class's trials; or its items, since the responses to one image or recording tend to agree."""
-    cells, size = data.all_cells, len(data.labels + data.outside)
-    if cells.item is None:
-        return tallies(data)["trials"].to_numpy()
-    shown_items = np.unique((cells.item.astype(np.int64) * size + cells.stimulus)[cells.count > 0])
-    return np.bincount(shown_items % size, minlength=size)
+    key(
+        ax,
+        [
+            (lines, "95% interval" + f" (n ÷ {effect:.2g}: items repeat)" * (effect > 1)),
+            (average, f"All trials: {overall:.1%}"),
+        ],
+    )
 
 
 def bias(fit: Any, ax: Axes, *, most: int = 30) -> None:
