@@ -177,7 +177,7 @@ def test_a_space_gains_dimensions_while_it_could_still_come_first():
     assert ranking.best.model == sim.Scaling(4, level="interval")
     assert "Scaling(dims=6, level='interval')" not in ranking.fits
     assert "largest that was tried" not in " ".join(ranking.notes)
-    assert "One of 3 dimensions" in " ".join(sim.compare(ranking.data, [sim.Scaling(1), sim.Scaling(2)]).notes)
+    assert "3 dimensions may do better" in " ".join(sim.compare(ranking.data, [sim.Scaling(1), sim.Scaling(2)]).notes)
 
 
 def test_symmetric_ratings_are_counted_once_whatever_the_rivals():

@@ -226,7 +226,7 @@ class Comparison:
             helped = table.index[(table["held_out"] < table["deviance"]) & (table["smoothing"] > 0)]
             if len(helped):
                 notes.append(
-                    f"The held-out deviance of {listing(helped, 3)} is below the deviance, because smoothing helped: "
+                    f"The held-out deviance of {listing(list(helped), 3)} is below the deviance, because smoothing helped: "
                     "unlikely errors are commoner than the model allows, as with lapses."
                 )
         if isinstance(self.data, Proximities) and self._has_directed and self.data.asymmetry:
@@ -234,7 +234,7 @@ class Comparison:
         dims = [getattr(fit.model, "dims", 0) for fit in self.fits.values()]
         if 1 < dims[0] == max(dims) < len(self.data.labels) - 1 and dims[0] - 1 in dims:
             notes.append(
-                f"The best space is the largest that was tried. One of {dims[0] + 1} dimensions may do better."
+                f"The best space is the largest that was tried: {dims[0] + 1} dimensions may do better."
             )
         if bare := [name for name, fit in self._searches.items() if not len(fit.features)]:
             notes.append(
