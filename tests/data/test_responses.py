@@ -24,6 +24,11 @@ def test_a_test_set_may_lack_the_last_classes(names):
     assert Confusions.from_trials(range(6), range(6), labels=names).labels == tuple(names[:6])
 
 
+@pytest.mark.parametrize("labels", [("i08", "i09", "i10"), ("i9", "i10"), ("-2", "-1"), ("a", "B"), ("0.25", "1.50")])
+def test_natural_order_with_and_without_a_common_pattern(labels):
+    assert Confusions.from_trials(labels[::-1], labels[::-1]).labels == labels
+
+
 def test_psychopy_lists():
     data = Confusions.from_trials(list("pptttp"), ["['p']", "['t']", "t", "[]", "['p', 't']", "p"])
     assert data == Confusions.from_trials(list("pptttp"), ["p", "t", "t", None, "['p', 't']", "p"])

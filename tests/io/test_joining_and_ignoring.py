@@ -62,14 +62,15 @@ def test_practice_trials_with_no_condition(file):
 
 @pytest.mark.parametrize("name", ["filename", "file", "path", "image_id", "img_path"])
 def test_file_names_are_items(file, name):
-    assert Confusions.read(file(f"{name},y_true,y_pred\nx,a,a\ny,a,b\nz,b,b\n")).items == ("x", "y", "z")
+    files = [file(f"{name},y_true,y_pred\nx,a,a\ny,a,{said}\nz,b,b\n") for said in "ab"]
+    assert Confusions.read(files).items == ("x", "y", "z")
 
 
 @pytest.mark.parametrize("names", ["xxz", ["x", "", "z"], [*map(str, range(300)), "0", "y"]])
 def test_but_not_if_they_repeat_or_are_blank(file, names):
     rows = "".join(f"f{name}".removesuffix("f") + f",{'ab'[k % 2]},{'ab'[k % 2]}\n" for k, name in enumerate(names))
-    data = Confusions.read(file("file,y_true,y_pred\n" + rows))
-    assert (data.items, data.totals.sum()) == ((), len(names))
+    data = Confusions.read([file("file,y_true,y_pred\n" + rows) for _ in range(2)])
+    assert (data.items, data.totals.sum()) == ((), 2 * len(names))
 
 
 def test_file_names_in_one_file_of_two_refuse_nothing(file):

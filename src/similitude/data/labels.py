@@ -18,6 +18,8 @@ Labels: TypeAlias = tuple[str, ...]
 # The `labels=` option: the labels to use, in order, or a mapping from labels as found to labels as meant.
 LabelOption: TypeAlias = Iterable[Any] | Mapping[Any, Any] | None
 
+_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
+
 
 def text(value: Any) -> str:
     """One label in its standard form: composed Unicode, no outer spaces, 1.0 as "1", and "" if missing."""
@@ -110,6 +112,14 @@ def natural_order(label: str) -> tuple[Any, ...]:
     return (1, re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), label.casefold()), label)
 
 
+def _naturally_sorted(labels: Labels) -> list[str]:
+    """Labels of one pattern, such as a million names like img_00042.png, need no key."""
+    patterns = (label.translate(_DIGITS_AS_ZERO) for label in labels)
+    first = next(patterns, "")
+    alike = not first.startswith("-") and all(pattern == first for pattern in patterns)
+    return sorted(labels, key=None if alike else natural_order)
+
+
 def encode(values: Any, what: str, limit: int | None = None) -> tuple[Ints, Labels]:
     """A column as codes into its labels, in natural order (an ordered categorical keeps its own); −1 if missing."""
     if not isinstance(values, np.ndarray | pd.Series | pd.Index | pd.Categorical):
@@ -127,9 +137,7 @@ def encode(values: Any, what: str, limit: int | None = None) -> tuple[Ints, Labe
     if limit is not None:
         require_at_most(len(found), limit, f"different values of `{what}`")
     names = texts(found)
-    labels = tuple(
-        dict.fromkeys(names if getattr(values.dtype, "ordered", False) else sorted(names, key=natural_order))
-    )
+    labels = tuple(dict.fromkeys(names if getattr(values.dtype, "ordered", False) else _naturally_sorted(names)))
     labels = tuple(label for label in labels if label)
     return codes if names == labels else recode(codes, positions(names, labels)), labels
 

@@ -39,7 +39,7 @@ def one_after_another(responses: Any, **columns: Any) -> tuple[dict[str, Any], s
             "Several columns of responses become subjects or conditions, and the trials have both already. "
             "Do without one: in a file, give subject_column='none' or condition_column='none'."
         )
-    given = {
+    given: dict[str, Any] = {
         role: np.atleast_1d(numeric(column, "column `count`")) if role == "count" else _coded(column, role)
         for role, column in columns.items()
         if column is not None

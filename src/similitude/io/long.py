@@ -134,10 +134,12 @@ def _check_counts(frame: Any, names: list[str], body: Sequence[Row], roles: dict
     )
 
 
-def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, options: Mapping[str, Any]) -> Any:
+def read_long(
+    cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, options: Mapping[str, Any], *, several: bool
+) -> Any:
     """The data under the header at `index` among the grid's first `rows`; with None, there is no header.
 
-    Gives None if `ignore=` takes every row.
+    `several` says that this is one of several tables. Gives None if `ignore=` takes every row.
     """
     header, above = (None, []) if index is None else (rows[index], rows[:index])
     body = rows[len(above) + bool(header) :]
@@ -159,7 +161,9 @@ def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, opti
     spare = [len(names)] if width > len(names) and grid.right is None else []
     rivals = response_columns(names, options)[1:]
     used = [*roles.values(), *rivals]
-    files = [] if rivals else file_column(names, body, roles, options)
+    groups = [roles[by] for by in ("subject", "condition") if by in roles]
+    # A name for every row is slow to read, and of use only where there are trials to pair.
+    files = file_column(names, body, roles, options) if (several or groups) and not rivals else []
     wanted: dict[int, str | None] = dict.fromkeys([*used, *files, *spare])
     for role in REQUIRED[family(cls.kind)][:2]:
         wanted[roles[role]] = f"or more different labels in the column {names[roles[role]]!r} ({role}_column=)"
@@ -175,7 +179,7 @@ def read_long(cls: Any, grid: Grid, rows: Sequence[Row], index: int | None, opti
     if cls.kind == "confusions" and "count_column" not in options:
         _check_counts(frame, names, body, roles, rivals)
     # File names are items only once the counts are settled, and only if they tell the trials apart.
-    if files and not frame.duplicated(files + [roles[by] for by in ("subject", "condition") if by in roles]).any():
+    if files and not frame.duplicated(files + groups).any():
         roles["item"] = files[0]
         used += files
     if "item" in roles and "item_column" not in options and _among(frame[roles["item"]], [""]).any():

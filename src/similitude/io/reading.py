@@ -41,7 +41,7 @@ def read(cls: Any, path: Any, **options: Any) -> Any:
     files = _named(path)
     tables = {}
     for name, file in files.items():
-        parts = _read_file(cls, file, options)
+        parts = _read_file(cls, file, options, several=len(files) > 1)
         for part, data in parts.items():
             tables[name if len(parts) == 1 else part if len(files) == 1 else f"{name}/{part}"] = data
     first, *others = files.values()
@@ -84,7 +84,7 @@ def _stacking(tables: Mapping[str, Any], options: Mapping[str, Any], *, named: b
     return "subject"
 
 
-def _read_file(cls: Any, file: Path, options: Mapping[str, Any]) -> dict[str, Any]:
+def _read_file(cls: Any, file: Path, options: Mapping[str, Any], *, several: bool) -> dict[str, Any]:
     """The data in each chosen part of a file, or None where `ignore=` leaves nothing."""
     with blaming(str(file)):
         opened = open_file(file.expanduser(), cls.kind, options)
@@ -98,7 +98,7 @@ def _read_file(cls: Any, file: Path, options: Mapping[str, Any]) -> dict[str, An
     for part, table in parts.items():
         with blaming(f"{file}, {part!r}" if part else str(file)):
             try:
-                data = _build(cls, table, options)
+                data = _build(cls, table, options, several=several or len(parts) > 1)
             except DataError as error:
                 if len(parts) > 1 and isinstance(table, Grid):
                     raise DataError(f"{error} To leave this sheet out, give ignore={part!r}.") from None
@@ -146,7 +146,7 @@ def _from_table(cls: Any, table: Any, options: Mapping[str, Any]) -> Any:
     return cls(table, **settings)
 
 
-def _build(cls: Any, grid: Any, options: Mapping[str, Any]) -> Any:
+def _build(cls: Any, grid: Any, options: Mapping[str, Any], *, several: bool) -> Any:
     if not isinstance(grid, Grid):
         _require_used(options, "array")
         return _from_table(cls, grid, options)
@@ -161,7 +161,7 @@ def _build(cls: Any, grid: Any, options: Mapping[str, Any]) -> Any:
     layout, index = find_layout(head, cls.kind, options)
     _require_used(options, "matrix" if layout == "stacked" else layout)
     if layout == "long":
-        return read_long(cls, grid, head, index, options)
+        return read_long(cls, grid, head, index, options, several=several)
     if layout == "stacked" and index is not None:
         return _read_stacked(cls, grid, index, options)
     if layout == "sortings":

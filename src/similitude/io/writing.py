@@ -9,8 +9,8 @@ import numpy as np
 from similitude.data import groups
 from similitude.data.cells import pooled
 from similitude.io.atomic import PathName
-from similitude.io.export import require_suffix, table_rows, write_rows
 from similitude.io.preamble import preamble_rows
+from similitude.io.rows import require_suffix, table_rows, write_rows
 
 # Larger tables of counts are nearly all zeros.
 _LARGEST_MATRIX = 2000
