@@ -114,6 +114,25 @@ def with_odd_one(rng, usual=(20, 20, 40, 80), trials=40, shift=1.0):
     return sim.Confusions.stack({**listeners(rng, usual).split("subject"), "odd": odd})
 
 
+def scale_alone(rng, count=12):
+    usual = DIFFERS[FIRST, SECOND] @ WEIGHTS + rng.normal(0, 0.3, len(FIRST))
+    ratings = rng.normal(rng.normal(8, 1, (count, 1)) + rng.normal(1, 0.3, (count, 1)) * usual, 0.5)
+    table = sim.individual_differences(sim.Dissimilarities.stack(list(ratings)), sim.FeatureNetwork(TRAITS), n_jobs=1)
+    return table["p_value"]["own scale"] <= 0.05
+
+
+def classifiers(rng, count, images=60):
+    """Each gives a common response to four images in five, and draws its own for the rest."""
+    truth = np.repeat(np.arange(SIZE), images)
+    common, *own = rng.multinomial(1, CHANCES[truth], (count + 1, len(truth))).argmax(axis=2)
+    given = {number: np.where(rng.random(len(truth)) < 0.8, common, each) for number, each in enumerate(own)}
+    return sim.Confusions.from_trials(truth, given)
+
+
+def misfit(make, rng):
+    return sim.goodness_of_fit(sim.fit(make(rng), sim.FeatureChoice(TRAITS)), n_jobs=1)["p_value"].item() <= 0.05
+
+
 def _population(scale, spread, rng, count):
     distances = DIFFERS @ [0.35, 0.35, 0.35, 0.35, 1.5, 2] + 1 - np.eye(SIZE)
     return softmax(-distances * scale * rng.lognormal(0, spread, (count, 1, 1)), axis=2)
@@ -203,6 +222,17 @@ def scenarios():
         yield "Bootstrap interval of a similarity", name, 0.2, pooled(make, free, "similarity", resample=True)
         weights = pooled(make, given, "weights", resample=True, rows=WEIGHTS > 0)
         yield "Bootstrap interval of a weight", name, 0.2, weights
+    for name, make in {
+        "16 subjects who differ, 20 trials": groups["16 subjects who differ, 20 trials"],
+        "12 subjects, a few of whom make most errors": twelve,
+        "10 raters who differ": others["10 raters who differ"],
+    }.items():
+        yield "outliers, any subject", name, 0.3, partial(named, make)
+    yield "individual_differences, own scale", "12 raters with their own offsets and slopes", 0.3, scale_alone
+    for count in (2, 4):
+        make, name = partial(classifiers, count=count), f"{count} classifiers that mostly agree on the same items"
+        yield "Interval of a weight", name, 0.4, partial(weights_covered, make)
+        yield "p_value", name, 0.3, partial(misfit, make)
 
 
 def rows(replicates, seed, only=""):

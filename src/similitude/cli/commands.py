@@ -86,7 +86,7 @@ def _model(values: Values) -> Any:
 def _fitted(values: Values) -> Any:
     """A saved fit (of a saved comparison: the best, or the one that --model names), or a new one."""
     if inputs.is_saved(values):
-        if narrowing := given(values, ("subject", "condition", "labels", "to_proximities")):
+        if narrowing := given(values, ("subject", "condition", "without", "reverse", "labels", "to_proximities")):
             raise DataError(f"A saved fit is used whole, so {min(narrowing)}= does not apply. Fit the data again.")
         saved = _saved(values)
         return getattr(saved, "best", saved)
@@ -205,8 +205,11 @@ def _analysis(name: str) -> Recipe:
             raise DataError(f"{name} does not apply to {first.model}.")
         table = getattr(first, word)(**settings) if subject == "self" else function(first, **settings)
         outputs.emit_table(table, name, values, getattr(first, "data", first).notes)
+        if values.get("plot"):
+            outputs.draw(first, values | {"figure": values["figure"] or "weights"}, **given(values, ["by"]))
 
-    return _with_data(own, outputs.output_options("write"), _running(function)), action
+    files = outputs.output_options("write", *["plot"] * (name == "intervals"))
+    return _with_data(own, files, _running(function)), action
 
 
 def _method(name: str) -> Callable[..., Any]:

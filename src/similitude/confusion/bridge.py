@@ -53,7 +53,8 @@ def to_proximities(
         halves = f"{np.count_nonzero(empty):,} of {empty.size:,} cells were empty and count as half a trial or less."
         notes.append(halves if zeros == "half" else f"{lost // 2:,} pairs with empty cells are missing.")
     table = pd.DataFrame(distance, index=list(data.labels), columns=list(data.labels))
-    result = Dissimilarities(table) if scale == "dissimilarity" else Similarities(np.exp(-table))
+    kind, values = (Dissimilarities, table) if scale == "dissimilarity" else (Similarities, np.exp(-table))
+    result = kind(values, missing="none")
     return result.noting(*data.notes, *notes)
 
 

@@ -6,13 +6,11 @@ An item is one image or recording of one stimulus: token 1 of /p/ is not token 1
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from similitude.arrays import Floats, Ints
 from similitude.data.confusions import Confusions
-from similitude.data.groups import take
 from similitude.data.proximities import Proximities
 from similitude.solvers.two_groups import combined
 
@@ -67,7 +65,7 @@ def folds(data: Confusions, count: int, rng: np.random.Generator) -> Iterator[tu
     items, counts = item_codes(data), data.cells.count
     dealt = (np.argsort(np.lexsort((rng.random(items.max() + 1), _stimuli(data, items)))) % count)[items]
     for fold in np.unique(dealt):
-        yield _with_counts(data, counts * (dealt != fold)), _with_counts(data, counts * (dealt == fold))
+        yield data.with_counts(counts * (dealt != fold)), data.with_counts(counts * (dealt == fold))
 
 
 def resampled(data: Confusions, rng: np.random.Generator) -> Confusions:
@@ -75,7 +73,7 @@ def resampled(data: Confusions, rng: np.random.Generator) -> Confusions:
     items = item_codes(data)
     stimuli = _stimuli(data, items)
     drawn = rng.integers(np.searchsorted(stimuli, stimuli), np.searchsorted(stimuli, stimuli, "right"))
-    return _with_counts(data, data.cells.count * np.bincount(drawn, minlength=len(stimuli))[items])
+    return data.with_counts(data.cells.count * np.bincount(drawn, minlength=len(stimuli))[items])
 
 
 def one_trial_each(data: Confusions, rng: np.random.Generator) -> Confusions:
@@ -83,13 +81,7 @@ def one_trial_each(data: Confusions, rng: np.random.Generator) -> Confusions:
     items = item_codes(data)
     clocks: Floats = rng.exponential(size=len(items)) / data.cells.count.clip(1e-300)
     order = np.lexsort((clocks, items))
-    return _with_counts(data, np.bincount(order[np.diff(items[order], prepend=-1) > 0], minlength=len(items)))
-
-
-def _with_counts(data: Confusions, counts: Ints) -> Confusions:
-    """Another count for each row of `data.cells`, so that a search inside a fold still knows the items."""
-    cells = take(replace(data.cells, count=counts), counts > 0)
-    return Confusions.from_record(data.to_record() | vars(cells) | {"outside": ()})
+    return data.with_counts(np.bincount(order[np.diff(items[order], prepend=-1) > 0], minlength=len(items)))
 
 
 def _stimuli(data: Confusions, items: Ints) -> Ints:

@@ -60,7 +60,7 @@ def simulate(
         if noise is None or not noise >= 0 or trials is not None:
             raise DataError(f"{model} is a model of proximities: give `noise=`, at least 0, and no `trials=`.")
         kind: type[Proximities] = type(source.data) if isinstance(source, Fit) else Dissimilarities
-        tables = [kind(_with_noise(truth, noise, rng)) for _ in range(count)]
+        tables = [kind(_with_noise(truth, noise, rng), missing="none") for _ in range(count)]
     named = {f"s{number}": table for number, table in enumerate(tables, 1)}
     data = tables[0] if subjects is None else type(tables[0]).stack(named, by="subject")
     return data.noting(f"Simulated from {model} with seed {seed}.")

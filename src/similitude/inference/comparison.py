@@ -13,13 +13,14 @@ import pandas as pd
 
 from similitude.core.feature_fit import FeatureFit
 from similitude.core.first_look import in_a_line, most_confused
-from similitude.core.fit import JSON_VERSION, Fit
+from similitude.core.fit import Fit
 from similitude.core.losses import Rated
 from similitude.core.options import record
-from similitude.core.summary import Summary, number, plain
+from similitude.core.summary import Summary, number
 from similitude.data.confusions import Confusions
 from similitude.data.features import Features
 from similitude.data.labels import counted, listing
+from similitude.data.plain import JSON_VERSION, plain
 from similitude.data.proximities import Proximities
 from similitude.discovery.search import Search
 from similitude.inference.held_out import Score
@@ -226,16 +227,14 @@ class Comparison:
             helped = table.index[(table["held_out"] < table["deviance"]) & (table["smoothing"] > 0)]
             if len(helped):
                 notes.append(
-                    f"The held-out deviance of {listing(list(helped), 3)} is below the deviance, because smoothing helped: "
-                    "unlikely errors are commoner than the model allows, as with lapses."
+                    f"The held-out deviance of {listing(list(helped), 3)} is below the deviance, because smoothing "
+                    "helped: unlikely errors are commoner than the model allows, as with lapses."
                 )
         if isinstance(self.data, Proximities) and self._has_directed and self.data.asymmetry:
             notes.append("A model of asymmetry is among these, so every loss counts both directions of each pair.")
         dims = [getattr(fit.model, "dims", 0) for fit in self.fits.values()]
         if 1 < dims[0] == max(dims) < len(self.data.labels) - 1 and dims[0] - 1 in dims:
-            notes.append(
-                f"The best space is the largest that was tried: {dims[0] + 1} dimensions may do better."
-            )
+            notes.append(f"The best space is the largest that was tried: {dims[0] + 1} dimensions may do better.")
         if bare := [name for name, fit in self._searches.items() if not len(fit.features)]:
             notes.append(
                 f"{', '.join(bare)} found no feature that stands out from noise. To rank the best few all the same, "
@@ -315,7 +314,7 @@ class Comparison:
         save(self, path)
 
     def write(self, path: str | PathLike[str], *, table: str | None = None) -> None:
-        """Write the tables, or the one named, as the suffix says: `.xlsx`, `.csv`, `.tex` or `.md`."""
+        """Write the tables, or the one named, as the suffix says: `.xlsx`, `.csv`, `.tex`, `.html` or `.md`."""
         from similitude.io.export import write_tables
 
         write_tables(self.tables(), path, only=table)

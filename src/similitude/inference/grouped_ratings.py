@@ -47,7 +47,7 @@ def compare_rating_groups(
             find_aliases(panel.objective(g).gram(pooled.features.bits, pooled.common)).rank for g in panel.groups
         )
         rows["own weights"] = (fitted, rank, solved)
-        estimates = pd.DataFrame(weights, index=index, columns=list(pooled.features.names))
+        estimates = pd.DataFrame(weights, index=index, columns=pd.Index(pooled.features.names, name="feature"))
     scores = panel.scores(by)
     tests = {("pooled", list(rows)[-1]): homogeneity([scores], run)}
     if "own weights" in rows:

@@ -149,7 +149,7 @@ class TwoGroups:
         return Exchange(statistics, partial(_units, len(pairs), first[pool], starts), permutations)
 
 
-def _trials(counts: Ints, starts: Ints, drawn: Ints, numbers: range, rng: np.random.Generator) -> Floats:
+def _trials(counts: Ints, starts: Ints, drawn: Floats, numbers: range, rng: np.random.Generator) -> Floats:
     from similitude.solvers.dealing import dealt
 
     return dealt(counts, starts, drawn, len(numbers), rng)
@@ -159,7 +159,7 @@ def _every_swap(pairs: int, numbers: range, rng: np.random.Generator) -> Floats:
     return 1.0 - 2 * (np.add(numbers, 1) >> np.arange(pairs)[:, None] & 1)
 
 
-def _units(pairs: int, first: Floats, starts: Ints, numbers: range, rng: np.random.Generator) -> Floats:
+def _units(pairs: int, first: Bools, starts: Ints, numbers: range, rng: np.random.Generator) -> Floats:
     """A sign for each pair, then whether each of the other units is in the first group."""
     from similitude.solvers.dealing import shuffled
 
