@@ -16,8 +16,7 @@ from similitude.core.model import Data, Model
 from similitude.core.options import record
 from similitude.core.run import Run
 from similitude.core.summary import Summary
-from similitude.data.plain import JSON_VERSION as JSON_VERSION
-from similitude.data.plain import plain
+from similitude.data.plain import JSON_VERSION, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,7 +12,6 @@ import pandas as pd
 
 from similitude.data.display import printable
 from similitude.data.formatting import format_column, formatted
-from similitude.data.plain import plain as plain
 
 WIDTH = 100
 MOST_ROWS = 30
