@@ -49,8 +49,8 @@ def require_outputs(values: dict[str, Any]) -> None:
     """Refuse a file that cannot be written before the work, not after it."""
     if values.get("table") and not values["write"]:
         raise DataError("--table says what --write writes, so give --write FILE too.")
-    if (shaping := given(values, ("figure", "width"))) and not values["plot"]:
-        raise DataError(f"--{min(shaping)} is for the figure that --plot draws, so give --plot FILE too.")
+    if values.get("width") and not values["plot"]:
+        raise DataError("--width is for the figure that --plot draws, so give --plot FILE too.")
     seen = set()
     for name, paths in given(values, _FILES).items():
         for path in [paths] if isinstance(paths, str) else paths:

@@ -122,7 +122,8 @@ class TwoGroups:
         variance = squares - (spread / sizes) @ (table @ tests).power(2)
         variance[variance < 1e-13 * squares] = 0
         statistics = self._statistics(tests[table.indices], (drawn / sizes) @ table @ tests, variance, tests, families)
-        return Exchange(statistics, partial(_trials, table.data.astype(np.int64), table.indptr, drawn), permutations)
+        deal = partial(_trials, table.data.astype(np.int64), table.indptr, drawn.astype(np.int64))
+        return Exchange(statistics, deal, permutations)
 
     def exchange_units(
         self, unit: Ints, block: Ints, tests: sparse.csr_array, families: Ints, permutations: int
@@ -146,10 +147,10 @@ class TwoGroups:
         if not len(pool) and 2 ** len(pairs) <= permutations + 1:
             return Exchange(statistics, partial(_every_swap, len(pairs)), 2 ** len(pairs) - 1)
         starts = np.r_[np.flatnonzero(np.diff(block[pool], prepend=-1)), len(pool)]
-        return Exchange(statistics, partial(_units, len(pairs), first[pool], starts), permutations)
+        return Exchange(statistics, partial(_units, len(pairs), first[pool].astype(float), starts), permutations)
 
 
-def _trials(counts: Ints, starts: Ints, drawn: Floats, numbers: range, rng: np.random.Generator) -> Floats:
+def _trials(counts: Ints, starts: Ints, drawn: Ints, numbers: range, rng: np.random.Generator) -> Floats:
     from similitude.solvers.dealing import dealt
 
     return dealt(counts, starts, drawn, len(numbers), rng)
@@ -159,7 +160,7 @@ def _every_swap(pairs: int, numbers: range, rng: np.random.Generator) -> Floats:
     return 1.0 - 2 * (np.add(numbers, 1) >> np.arange(pairs)[:, None] & 1)
 
 
-def _units(pairs: int, first: Bools, starts: Ints, numbers: range, rng: np.random.Generator) -> Floats:
+def _units(pairs: int, first: Floats, starts: Ints, numbers: range, rng: np.random.Generator) -> Floats:
     """A sign for each pair, then whether each of the other units is in the first group."""
     from similitude.solvers.dealing import shuffled
 
