@@ -216,3 +216,16 @@ def test_a_comparison_names_the_commonest_errors():
     rated = as_json("compare --example kinship --model ultrametric-tree --folds 2")["most_confused"]
     table = sim.datasets.load("kinship").matrix
     assert all(row["value"] == table.loc[row["first"], row["second"]] for row in rated)
+
+
+def test_intervals_draw_only_what_they_print(folder):
+    words = f"intervals {SEGMENTS} --model feature-choice --features segment-features --plot w.svg"
+    assert "default 95%" in run(f"{words} --level 0.9", 2).output
+    run(f"{words} --by subject")
+    assert "s8" in (folder / "w.svg").read_text(encoding="utf-8")
+
+
+def test_advice_on_other_ratings_can_be_followed(folder):
+    (folder / "r.csv").write_text(",0,1,2,3\n0,0,2,-99,5\n1,2,0,3,7\n2,-99,3,0,1\n3,5,7,1,0\n")
+    words = f"agreement {SEGMENTS} --model similarity-choice --ratings r.csv --ratings-as dissimilarities"
+    assert "describe r.csv --as dissimilarities OPTIONS --write clean.csv" in run(words, 2).output

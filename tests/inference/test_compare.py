@@ -180,10 +180,9 @@ def test_a_space_gains_dimensions_while_it_could_still_come_first():
     assert "3 dimensions may do better" in " ".join(sim.compare(ranking.data, [sim.Scaling(1), sim.Scaling(2)]).notes)
 
 
-def test_symmetric_ratings_are_counted_once_whatever_the_rivals():
+def test_a_model_of_asymmetry_doubles_the_losses_and_says_so():
     rated, traits = sim.datasets.load("kinship"), sim.datasets.load("kinship-features")
-    alone, beside = (
-        sim.compare(rated, [sim.FeatureNetwork(traits), *rivals]).table.loc[str(sim.FeatureNetwork(traits))]
-        for rivals in ([], [sim.Contrast(traits)])
-    )
-    assert (beside["held_out"], beside["rss"]) == pytest.approx((alone["held_out"], alone["rss"]))
+    alone, beside = (sim.compare(rated, [sim.FeatureNetwork(traits), *more]) for more in ([], [sim.Contrast(traits)]))
+    columns = str(sim.FeatureNetwork(traits)), ["held_out", "rss"]
+    assert beside.table.loc[columns].tolist() == approx((2 * alone.table.loc[columns]).tolist())
+    assert "both directions" in " ".join(beside.notes) and "both directions" not in " ".join(alone.notes)

@@ -280,3 +280,14 @@ def test_identical_and_extreme_tables(table):
     assert (sim.outliers(data, full.model)["p_adjusted"] == 1).all()
     assert not (sim.factor_tests(full)["p_value"] < 0.5).any()
     assert sim.likelihood_ratio(without, full)["p_value"].item() == 1
+
+
+def test_outliers_shows_the_accuracy_that_it_tests_and_who_did_not_respond():
+    def listener(silent):
+        return sim.Confusions.from_trials(list("aaabb"), ["a", "b", "", "b", "a"], count=[40, 10, silent, 40, 10])
+
+    table = sim.outliers(
+        sim.Confusions.stack({"s1": listener(0), "s2": listener(150), "s3": listener(0)}), sim.AllOrNone()
+    )
+    assert table.index.name == "subject" and table["accuracy"].tolist() == [0.8] * 3
+    assert "'s2' has the most: 60%" in " ".join(table.attrs["notes"])

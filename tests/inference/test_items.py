@@ -69,5 +69,26 @@ def test_a_true_model_is_not_rejected_for_repeated_items():
 def test_one_trial_of_each_item_is_drawn_in_proportion():
     stimulus, response = np.repeat([0, 0, 1], 500), np.repeat([0, 1, 1], 500)
     data = sim.Confusions.from_trials(stimulus, response, count=np.repeat([3, 1, 2], 500), item=np.tile(range(500), 3))
-    kept = items.one_trial_each(data, np.random.default_rng(0))
+    kept = items.independent_trials(data, np.random.default_rng(0))
     assert kept.totals.tolist() == [500, 500] and kept.array[0, 1] == approx(125, abs=30)
+
+
+def test_slightly_unlike_tokens_heard_many_times_leave_a_test_its_power():
+    rng = np.random.default_rng(1)
+    counts = rng.multinomial(400, np.array([rng.dirichlet(800 * row, 6) for row in CHANCES]))
+    stimulus, token, response = np.nonzero(counts)
+    data = sim.Confusions.from_trials(stimulus, response, count=counts[counts > 0], item=token)
+    assert 1.1 < items.item_effect(data) < 2.5
+    assert items.independent_trials(data, rng).totals.sum() > 8 * 6 * 5
+    assert sim.fit(data, sim.AllOrNone()).statistics.p_value < 0.01
+
+
+def test_items_count_for_nothing_where_subjects_differ_more():
+    rng = np.random.default_rng(2)
+    tokens = np.array([rng.dirichlet(60 * row, 6) for row in CHANCES])
+    skills = rng.uniform(0, 0.9, (12, 1, 1, 1))
+    counts = rng.multinomial(20, skills * np.eye(8)[:, None] + (1 - skills) * tokens)
+    subject, stimulus, token, response = np.nonzero(counts)
+    data = sim.Confusions.from_trials(stimulus, response, count=counts[counts > 0], item=token, subject=subject)
+    assert items.design_effect(data, items.item_codes(data)) > 1.1
+    assert (items.item_effect(data), held_out_unit(data)) == (1, "subjects")

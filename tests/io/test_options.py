@@ -12,3 +12,9 @@ def test_labels_from_the_command_line():
 def test_the_options_import_nothing_heavy():
     code = "import sys, similitude.io.options; print('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"
+
+
+def test_ignoring_a_class_keeps_the_subject_of_the_same_number(file):
+    rows = "".join(f"{s},{i},{5 + (i == 1)},{5 + (i == 2)},{5 + (i == 3)}\n" for s in (2, 3) for i in (1, 2, 3))
+    read = Confusions.read(file("subject,stimulus,1,2,3\n" + rows), ignore="3")
+    assert (read.labels, read.subjects) == (("1", "2"), ("2", "3"))

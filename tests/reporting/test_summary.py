@@ -215,3 +215,17 @@ def test_one_subject_or_one_column_of_responses_is_named_in_the_title(said, tmp_
     )
     late = sim.Confusions.read(path, stimulus_column="y_true", response_column="late")
     assert re.match("What gets confused: (responses in )?late ", said(late))
+
+
+def test_the_error_rate_of_two_classifiers_is_not_that_of_their_refusals(said):
+    truth, counts = ["cat", "cat", "dog", "dog"], [80, 20, 80, 20]
+    given = {"old": ["cat", "dog", "dog", "cat"], "new": ["cat", "unsure", "dog", "unsure"]}
+    both = sim.Confusions.stack({name: sim.Confusions.from_trials(truth, g, count=counts) for name, g in given.items()})
+    assert "The error rate is 20.0% for old and 20.0% for new" in said(both)
+
+
+def test_methods_claim_only_what_was_done(said):
+    assert "which were refitted" in said(sim.fit(sim.datasets.load("kinship"), sim.Contrast(sim.Lasso())), "methods")
+    digits = sim.datasets.load("digits")
+    many = sim.Features(np.random.default_rng(0).random((10, 30)) < 0.5, labels=digits.labels)
+    assert "tested as a whole" not in said(sim.fit(digits, sim.FeatureChoice(many)), "methods")

@@ -188,6 +188,8 @@ def _analysis(name: str) -> Recipe:
         own += model_options()
 
     def action(values: Values) -> None:
+        if values.get("plot") and (given(values, ("level", "method")) or values["of"] not in (None, "weights")):
+            raise DataError("--plot draws the weights with their default 95% intervals. Draw them in a command apart.")
         settings = given(values, [*taken, *(option for option in _RUN if option in others)])
         rest = values | dict.fromkeys({*taken, *({"features"} & set(others))})
         if "features" in others and values["features"]:

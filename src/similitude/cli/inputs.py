@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -135,7 +136,24 @@ def _example(name: str, kind: str | None, options: dict[str, Any]) -> Any:
 
 def read_ratings(name: str, kind: str) -> Any:
     """Proximities from a file, or a bundled example by name."""
-    return _example(name, kind, {}) if _is_bundled(name) else getattr(sim, KINDS[kind]).read(name)
+    if _is_bundled(name):
+        return _example(name, kind, {})
+    with _without_options(name, kind):
+        return getattr(sim, KINDS[kind]).read(name)
+
+
+@contextmanager
+def _without_options(file: str, kind: str, aside: str = "") -> Iterator[None]:
+    """The reading options are for the main data, so an error that asks for one must say how to give it."""
+    try:
+        yield
+    except DataError as error:
+        if "=" not in str(error):
+            raise
+        raise DataError(
+            f"{error} {aside}To give options for this file, write a clean copy first: "
+            f"similitude describe {file} --as {kind} OPTIONS --write clean.csv"
+        ) from None
 
 
 def _is_bundled(name: str) -> bool:
@@ -147,12 +165,5 @@ def read_features(name: str) -> sim.Features:
     if _is_bundled(name):
         return _example(name, "features", {})
     file, _, sheet = name.rpartition("#") if "#" in name and not Path(name).exists() else (name, "", "")
-    try:
+    with _without_options(file, "features", f"A feature table's sheet is named as in '{file}#SHEET'. "):
         return sim.Features.read(file, sheet=sheet or None)
-    except DataError as error:
-        if "=" not in str(error):
-            raise
-        raise DataError(
-            f"{error} A feature table's sheet is named as in '{file}#SHEET'. For other options, write a clean copy "
-            f"first: similitude describe {file} --as features OPTIONS --write clean.csv"
-        ) from None

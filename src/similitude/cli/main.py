@@ -127,7 +127,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # labels such as ʃ must survive a pipe on any system
     # Unwind as on an interrupt, so that workers stop and temporary files go.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # A fifth of a short command went to searching the imported libraries for garbage, as they load and at the exit.
+    # Searching the imported libraries for garbage, as they load and at the exit, is a fifth of a short command.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     cli(prog_name="similitude")

@@ -13,32 +13,20 @@ from similitude.core import items
 from similitude.core.losses import Rated
 from similitude.data.confusions import Confusions
 from similitude.data.proximities import Proximities
-from similitude.solvers.two_groups import combined
 
 Data = TypeVar("Data", Confusions, Proximities)
-
-# With two subjects a fold would be fitted to one person, and no spread between subjects could be estimated.
-FEWEST_SUBJECTS = 3
 
 
 def sampling_unit(data: Confusions | Proximities) -> Literal["subjects", "trials", "pairs"]:
     """What is taken to vary by default. Trials allow for the items that they share."""
-    if len(data.subjects) >= FEWEST_SUBJECTS and not _items_matter_more(data):
+    if len(data.subjects) >= items.FEWEST_SUBJECTS and items.item_effect(data) == 1:
         return "subjects"
     return "trials" if isinstance(data, Confusions) else "pairs"
 
 
 def held_out_unit(data: Confusions | Proximities) -> str:
     """What `folds` keeps whole."""
-    unit = sampling_unit(data)
-    return "items" if unit == "trials" and items.item_effect(data) > 1 else unit
-
-
-def _items_matter_more(data: Confusions | Proximities) -> bool:
-    """As for several checkpoints of one classifier, which would agree on any one set of images."""
-    if not isinstance(data, Confusions) or (effect := items.item_effect(data)) == 1:
-        return False
-    return effect > items.design_effect(data, combined(data.cells.stimulus, np.asarray(data.cells.subject)))
+    return "items" if items.item_effect(data) > 1 else sampling_unit(data)
 
 
 def pooling(data: Confusions | Proximities) -> str:

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.special import chdtrc, gammaln, kl_div
 
 from similitude.arrays import Floats
-from similitude.core.items import item_effect, one_trial_each
+from similitude.core.items import independent_trials, item_effect
 from similitude.core.monte_carlo import Test, simulated_test
 from similitude.core.run import Run
 
@@ -35,9 +35,9 @@ _MOST_FOR_MOMENTS = 1_000  # stimuli
 def against_saturated(fit: CountFit, run: Run) -> Test:
     """Test the fit against the saturated model."""
     if item_effect(fit.data) > 1:
-        alone = fit.model.reestimate(one_trial_each(fit.data, run.child(2**31).rng()), fit, run.child(2**31))
+        alone = fit.model.reestimate(independent_trials(fit.data, run.child(2**31).rng()), fit, run.child(2**31))
         test = against_saturated(alone, run)
-        return Test(test.p_value, f"{test.method}, on one trial of each item")
+        return Test(test.p_value, f"{test.method}, on {alone.data.totals.sum():,} trials that hardly share items")
     deviance, df = fit.statistics.deviance, fit.statistics.df
     if deviance < 1e-6:
         return Test(1.0, "an exact fit")

@@ -14,9 +14,12 @@ from similitude.data.confusions import Confusions
 from similitude.data.proximities import Proximities
 from similitude.solvers.two_groups import combined
 
+# With two subjects a fold would be fitted to one person, and no spread between subjects could be estimated.
+FEWEST_SUBJECTS = 3
 # With fewer for a stimulus, the items are part of the design and not a sample: a fold would lose whole stimuli.
 _FEWEST_ITEMS = 5
 _SLIGHT = 1.1
+_TOLERABLE_SHIFT = 0.2  # standard deviations
 
 
 def item_codes(data: Confusions) -> Ints:
@@ -25,14 +28,19 @@ def item_codes(data: Confusions) -> Ints:
 
 
 def item_effect(data: Confusions | Proximities) -> float:
-    """How many trials are worth one independent trial, given that they share items; 1 if that hardly matters."""
+    """How many trials are worth one independent trial, given that they share items.
+
+    It is 1 if that hardly matters, or matters less than who the subject is: subjects are then what is taken to vary.
+    """
     if not isinstance(data, Confusions) or data.cells.item is None:
         return 1.0
     items, shown = item_codes(data), np.count_nonzero(data.totals)
     if not _FEWEST_ITEMS * shown <= items.max() + 1 < data.totals.sum():
         return 1.0
-    effect = design_effect(data, items)
-    return effect if effect > _SLIGHT else 1.0
+    effect, rival = design_effect(data, items), _SLIGHT
+    if effect > rival and len(data.subjects) >= FEWEST_SUBJECTS:
+        rival = design_effect(data, combined(data.cells.stimulus, np.asarray(data.cells.subject)))
+    return effect if effect > rival else 1.0
 
 
 def design_effect(data: Confusions, clusters: Ints) -> float:
@@ -76,9 +84,13 @@ def resampled(data: Confusions, rng: np.random.Generator) -> Confusions:
     return data.with_counts(data.cells.count * np.bincount(drawn, minlength=len(stimuli))[items])
 
 
-def one_trial_each(data: Confusions, rng: np.random.Generator) -> Confusions:
-    """One trial of each item, chosen at random. Those are independent."""
-    items = item_codes(data)
+def independent_trials(data: Confusions, rng: np.random.Generator) -> Confusions:
+    """As many trials, chosen at random, as a test of the table may take for independent: at least one of each item."""
+    items, size = item_codes(data), len(data.labels)
+    # Keeping a share q leaves a design effect of about 1 + q·(effect − 1), which must hardly shift a deviance.
+    share = _TOLERABLE_SHIFT * np.sqrt(2 / (size * (size - 1))) / (item_effect(data) - 1)
+    if share * data.totals.sum() > items.max() + 1:
+        return data.with_table(rng.binomial(data.array.astype(np.int64), min(share, 1.0)))
     clocks: Floats = rng.exponential(size=len(items)) / data.cells.count.clip(1e-300)
     order = np.lexsort((clocks, items))
     return data.with_counts(np.bincount(order[np.diff(items[order], prepend=-1) > 0], minlength=len(items)))

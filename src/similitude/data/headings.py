@@ -17,6 +17,7 @@ HEADINGS = {word: word.capitalize() for word in _WORDS.split()} | {
     "aic": "AIC",
     "bic": "BIC",
     "accuracy": "Accuracy",
+    "set_aside": "Set aside",
     "differs_in": "Differs in",
     "distance": "Distance",
     "df": "df",

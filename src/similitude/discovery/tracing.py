@@ -48,13 +48,9 @@ class Trace:
 
     def notes(self) -> Iterator[str]:
         """What a reader must know of where the path ended."""
-        last = self.stages[-1]
-        if (
-            self.scores is not None
-            and self.chosen == len(self.stages) - 1
-            and len(last.solution.weights) > _MOST_CHOSEN
-        ):
-            yield f"The path ended at {len(last.solution.weights):,} features. A smaller penalty may predict better."
+        if self.scores is not None and (count := len(self.stages[-1].solution.weights)) > _MOST_CHOSEN:
+            cut_short = " A smaller penalty may predict better." * (self.chosen == len(self.stages) - 1)
+            yield f"The path ended at {count:,} features.{cut_short}"
 
 
 class Tracer:

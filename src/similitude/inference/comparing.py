@@ -86,7 +86,7 @@ def compare(
         left_out |= {name: f"{ranking.upper()} cannot count its search" for name, m in chosen.items() if m.searched}
         chosen = {name: model for name, model in chosen.items() if not model.searched}
     splits = _splits(data, folds, run) if ranking == "held_out" else []
-    directed = any(model.directed for model in chosen.values()) and bool(getattr(data, "asymmetry", 0))
+    directed = any(model.directed for model in chosen.values())
     held = held_out(data, splits, directed) if splits else None
 
     contest = Contest(data, splits, held, run, left_out)

@@ -124,7 +124,7 @@ class Comparison:
         fit = self.candidates[name]
         row = fit.statistics.to_dict()
         if isinstance(self.data, Proximities) and self._has_directed:
-            rated = Rated.of(self.data, directed=bool(self.data.asymmetry))
+            rated = Rated.of(self.data, directed=True)
             row["rss"] = rated.rss(fit.expected_array)
             row["vaf"] = rated.vaf(row["rss"])
         if self.p_values:
@@ -230,7 +230,7 @@ class Comparison:
                     f"The held-out deviance of {listing(list(helped), 3)} is below the deviance, because smoothing "
                     "helped: unlikely errors are commoner than the model allows, as with lapses."
                 )
-        if isinstance(self.data, Proximities) and self._has_directed and self.data.asymmetry:
+        if isinstance(self.data, Proximities) and self._has_directed:
             notes.append("A model of asymmetry is among these, so every loss counts both directions of each pair.")
         dims = [getattr(fit.model, "dims", 0) for fit in self.fits.values()]
         if 1 < dims[0] == max(dims) < len(self.data.labels) - 1 and dims[0] - 1 in dims:

@@ -13,7 +13,7 @@ from scipy.special import chdtrc
 from similitude.core import goodness
 from similitude.core.count_fit import CountFit
 from similitude.core.fit import Fit
-from similitude.core.items import item_effect, one_trial_each
+from similitude.core.items import independent_trials, item_effect
 from similitude.core.monte_carlo import Test, simulated_test
 from similitude.core.run import Run
 from similitude.core.sampling import chosen_unit
@@ -66,7 +66,7 @@ def likelihood_ratio(
     Args:
         fit: A fit to counts.
         against: A fit to the same counts of a model that contains the first, or is contained in it.
-        over: What varies between experiments: "subjects" (the default with three or more) or "trials".
+        over: What varies between experiments: "subjects" or "trials". The default is that of `intervals`.
         seed: The seed of the simulation.
         n_jobs: The number of cores. By default all of them, once the work proves long.
         progress: Whether to show a progress bar.
@@ -107,9 +107,9 @@ def _difference(smaller: CountFit, larger: CountFit) -> tuple[float, int]:
 def _over_trials(smaller: CountFit, larger: CountFit, run: Run) -> Test:
     if item_effect(smaller.data) > 1:
         apart = run.child(2**31)
-        data = one_trial_each(smaller.data, apart.rng())
+        data = independent_trials(smaller.data, apart.rng())
         test = _over_trials(smaller.model.reestimate(data, smaller, apart), larger.model.estimate(data, apart), run)
-        return Test(test.p_value, f"{test.method}, on one trial of each item")
+        return Test(test.p_value, f"{test.method}, on {data.totals.sum():,} trials that hardly share items")
     (statistic, df), size = _difference(smaller, larger), len(smaller.data.labels)
     if larger.parameter_count >= size * (size - 1) and larger.deviance < 1e-6:
         return goodness.against_saturated(smaller, run)
@@ -134,11 +134,12 @@ def _over_subjects(smaller: CountFit, larger: CountFit, imitation: CountFit, run
 
 def _table(row: dict[str, Any], test: Test, fit: CountFit) -> pd.DataFrame:
     table, subjects = pd.DataFrame([row | asdict(test)]), len(fit.data.subjects)
+    notes = []
     if subjects > 1:
-        table.attrs["notes"] = (
-            f"The test pools the trials, so it holds for these {subjects:,} subjects and leaves out how others would "
-            "differ.",
-        )
+        notes.append(f"The test holds for these {subjects:,} subjects, and leaves out how others would differ.")
+    if item_effect(fit.data) > 1:
+        notes.append("Trials of the same item agree, so the p-value is from a subset. The statistic is for them all.")
+    table.attrs["notes"] = tuple(notes)
     return table
 
 

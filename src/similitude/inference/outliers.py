@@ -86,7 +86,7 @@ def outliers(
     for name in table.index[table["p_adjusted"] < 1]:
         table.loc[name, "p_adjusted"] = max(table["p_adjusted"][name], noise.test(observed[name]).p_value)
     if isinstance(data, Confusions):
-        table.insert(0, skill, _accuracy(data, by))
+        table = _tallies(data, by).loc[table.index].join(table)
     else:
         table.insert(0, skill, pd.Series(np.tanh(parts[0].departures()[1]), names))
     if len(usual := list(table.index[table["p_adjusted"] > 0.05])) > 2:  # these are measured against one another
@@ -144,13 +144,15 @@ def _ratios(products: Floats) -> Floats:
     return np.array([own / others * (count - 2), uneven.clip(1 / (count - 2), 1) ** -0.5])
 
 
-def _accuracy(data: Confusions, by: str) -> pd.Series:
-    cells, names = data.all_cells, getattr(data, f"{by}s")
-    right, trials = (
-        np.bincount(getattr(cells, by), cells.count * counted, len(names))
-        for counted in (cells.stimulus == cells.response, 1)
+def _tallies(data: Confusions, by: str) -> pd.DataFrame:
+    """The accuracy in the trials that are modelled, which is what is tested, and the share of any others."""
+    cells, every, names = data.cells, data.all_cells, getattr(data, f"{by}s")
+    right, modelled, trials = (
+        np.bincount(getattr(part, by), part.count * counted, len(names))
+        for part, counted in ((cells, cells.stimulus == cells.response), (cells, 1), (every, 1))
     )
-    return pd.Series(right / trials.clip(1), names)
+    aside = {"set_aside": 1 - modelled / trials.clip(1)} if (trials > modelled).any() else {}
+    return pd.DataFrame({"accuracy": right / modelled.clip(1)} | aside, names)
 
 
 def _kept(part: GroupScores) -> tuple[str, ...]:
@@ -176,6 +178,12 @@ def _notes(table: pd.DataFrame, by: str, skill: str) -> tuple[str, ...]:
         if len(rest):
             finding += f" Their {skill} is {_span(found)}, and that of the others {_span(rest)}."
     notes = [finding, f"The tests take the {by}s to differ normally. Report a p-value below 0.001 as p < 0.001."]
+    if "set_aside" in table:
+        most = table["set_aside"].idxmax()
+        notes.append(
+            f"Trials set aside, such as those with no response, are not tested. {listed([most])} has the most: "
+            f"{table['set_aside'][most]:.0%}."
+        )
     if len(table) < _FEW:
         notes.append(f"So few {by}s show only a gross outlier. `differences` tests one against the noise alone.")
     return tuple(notes)

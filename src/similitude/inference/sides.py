@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from similitude.arrays import Bools, Ints
-from similitude.core.folds import FEWEST_SUBJECTS
+from similitude.core.items import FEWEST_SUBJECTS
 from similitude.data.confusions import Confusions
 from similitude.data.groups import group_names, take
 from similitude.data.labels import find, listed

@@ -194,8 +194,11 @@ def _read_stacked(cls: Any, grid: Grid, index: int, options: Mapping[str, Any]) 
         with blaming(f"The table from row {rows[0].number}"):
             return _read_matrix(cls, find_matrix([header.after(start), *rows], False, cls.kind, options), options)
 
-    people = [name for name in union(groups.values()) if name in options.get("ignore", ())]
-    occasions = [name for name in groups if name in options.get("ignore", ())]
+    # A name that heads a column is a class, though a subject may have the same number.
+    people, occasions = (
+        [name for name in known if name not in map(text, header.cells[start:]) and name in options.get("ignore", ())]
+        for known in (union(groups.values()), groups)
+    )
     require_one_meaning(people, occasions)
     left_out = people + occasions
     tables = {}

@@ -51,6 +51,7 @@ class Account:
         caution: Which weights only mean that some classes are seldom confused.
         columns: The name of each column of a user's table, its test, and how well its groups hold the errors.
         misses: The pairs that a user's table misses most, with their figures.
+        tested: Whether `columns` holds tests.
     """
 
     heading: str
@@ -61,6 +62,7 @@ class Account:
     caution: str
     columns: Sequence[tuple[str, str, str]] = ()
     misses: Sequence[tuple[str, str, str]] = ()
+    tested: bool = False
 
 
 def accounts(fits: dict[str, Any], comparison: Comparison | None) -> list[Account]:
@@ -154,7 +156,7 @@ def _given(name: str, fit: Any, rank: str) -> Account:
         for first, second, observed, expected in (() if held is None else missed(fit, MOST_LISTED).to_numpy())
     ]
     heading = table_heading(fit.model.features)
-    return Account(heading, fit.features, lead, entries, " ".join(notes), caution, columns, misses)
+    return Account(heading, fit.features, lead, entries, " ".join(notes), caution, columns, misses, tests is not None)
 
 
 def _columns(fit: Any, tests: pd.DataFrame | None) -> list[tuple[str, str, str]]:

@@ -80,7 +80,7 @@ def errors_held(data: Confusions, features: Features) -> pd.DataFrame:
     holds = (within > chance + margin) & (within * (1 - chance) >= _ODDS * chance * (1 - within))
     accurate = count * (data.totals @ ~sides) < _SELDOM * (errors.counts.sum() - count) * (data.totals @ sides)
     strength = (within - chance) * count / ((1 - chance) * count + _CLEAR**2)
-    return table.assign(turned=turned, strength=strength, only_accurate=~holds & (accurate | (sides.sum(axis=0) == 1)))
+    return table.assign(turned=turned, strength=strength, only_accurate=~holds & accurate)
 
 
 def missed(fit: Any, most: int) -> pd.DataFrame:

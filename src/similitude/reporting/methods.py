@@ -172,6 +172,8 @@ def _features(fit: Any) -> Iterator[str]:
         if any("nested groups, which" in note for note in fit.notes):
             yield f"In {fit.model} the features were restricted to nested groups, which are shorter to describe."
         yield f"{fit.model} found {counted(len(fit.features) - fixed, 'feature')}."
+    elif isinstance(source, Lasso) and not hasattr(fit, "path"):
+        yield f"In {fit.model} the positive lasso chose {counted(len(fit.features), 'feature')}, which were refitted."
     elif isinstance(source, Lasso):
         pool = "all possible features" if source.candidates is None else "the candidate features"
         how = {"given": "set in advance", "aic": "chosen by AIC"}.get(fit.path.criterion, "chosen by cross-validation")

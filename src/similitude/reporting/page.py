@@ -79,7 +79,7 @@ class _Page:
         if best is not None:
             observed = replace(observed, expected=expected_among(best, observed.objects))
         mix_ups, told = overview.mix_ups(data), accounts(self.fits, comparison)
-        tested = any(verdict for account in told for _, verdict, _ in account.columns)
+        tested = any(account.tested for account in told)
         paragraph, references = methods(
             data, self.fits, comparison.method if comparison else "", self.seed, tested=tested
         )

@@ -34,6 +34,7 @@ def two_sides(data: Confusions | Proximities, features: Features | None, seed: i
         first, second = (f"{share:.1%}" for share in row[rates])
         return f"{first} for {one} and {second} for {other}, p = {row['p_adjusted']:.2g}"
 
+    overall = found[found["kind"] == "overall"].iloc[0]
     clear = found[(found["p_adjusted"] < _LEVEL) & found["kind"].isin(["feature", "stimulus", "pair"])]
     lead = "No one class or pair is shown to differ by more than chance."
     if len(clear):
@@ -41,7 +42,7 @@ def two_sides(data: Confusions | Proximities, features: Features | None, seed: i
         lead += ", among them:" if len(clear) > _MOST_LISTED else ":"
     return {
         "heading": f"Where {one} and {other} differ",
-        "lead": f"The error rate is {compared(found.iloc[0])}. {lead}",
+        "lead": f"The error rate is {compared(overall)}. {lead}",
         "entries": [(_subject(row), compared(row)) for _, row in clear.head(_MOST_LISTED).iterrows()],
         "footnote": printable(" ".join([*found.attrs["notes"], "The rest of this page pools the two."])),
         "table": table(f"{one} against {other}: the clearest differences", found.head(_MOST_ROWS), {}),
