@@ -67,10 +67,9 @@ def test_a_true_model_is_not_rejected_for_repeated_items():
 
 
 def test_one_trial_of_each_item_is_drawn_in_proportion():
-    stimulus, response = np.repeat([0, 0, 1], 500), np.repeat([0, 1, 1], 500)
-    data = sim.Confusions.from_trials(stimulus, response, count=np.repeat([3, 1, 2], 500), item=np.tile(range(500), 3))
+    data = classifiers(5, 0.8, images=2000)
     kept = items.independent_trials(data, np.random.default_rng(0))
-    assert kept.totals.tolist() == [500, 500] and kept.array[0, 1] == approx(125, abs=30)
+    assert (kept.totals == 2000).all() and kept.array / 2000 == approx(data.array / 10_000, abs=0.02)
 
 
 def test_slightly_unlike_tokens_heard_many_times_leave_a_test_its_power():

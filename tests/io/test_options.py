@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+from similitude import Confusions
 from similitude.io.options import labels
 
 

@@ -88,7 +88,7 @@ def independent_trials(data: Confusions, rng: np.random.Generator) -> Confusions
     """As many trials, chosen at random, as a test of the table may take for independent: at least one of each item."""
     items, size = item_codes(data), len(data.labels)
     # Keeping a share q leaves a design effect of about 1 + q·(effect − 1), which must hardly shift a deviance.
-    share = _TOLERABLE_SHIFT * np.sqrt(2 / (size * (size - 1))) / (item_effect(data) - 1)
+    share = _TOLERABLE_SHIFT * np.sqrt(2 / (size * (size - 1))) / max(item_effect(data) - 1, _SLIGHT - 1)
     if share * data.totals.sum() > items.max() + 1:
         return data.with_table(rng.binomial(data.array.astype(np.int64), min(share, 1.0)))
     clocks: Floats = rng.exponential(size=len(items)) / data.cells.count.clip(1e-300)

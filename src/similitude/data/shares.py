@@ -66,6 +66,8 @@ def _apportion(row: Ints, shares: Floats, trials: Floats) -> Ints:
 
 
 def percentage_notes(row: Ints, counts: Ints) -> list[str]:
+    if counts.sum() > 104 * (int(row.max(initial=0)) + 1):  # spares a large table its totals
+        return []
     totals = np.bincount(row, counts)
     totals = totals[totals > 0]
     if not len(totals) or np.abs(totals - 100).max() > 4:

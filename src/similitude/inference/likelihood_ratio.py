@@ -139,7 +139,8 @@ def _table(row: dict[str, Any], test: Test, fit: CountFit) -> pd.DataFrame:
         notes.append(f"The test holds for these {subjects:,} subjects, and leaves out how others would differ.")
     if item_effect(fit.data) > 1:
         notes.append("Trials of the same item agree, so the p-value is from a subset. The statistic is for them all.")
-    table.attrs["notes"] = tuple(notes)
+    if notes:
+        table.attrs["notes"] = tuple(notes)
     return table
 
 

@@ -86,7 +86,7 @@ def outliers(
     for name in table.index[table["p_adjusted"] < 1]:
         table.loc[name, "p_adjusted"] = max(table["p_adjusted"][name], noise.test(observed[name]).p_value)
     if isinstance(data, Confusions):
-        table = _tallies(data, by).loc[table.index].join(table)
+        table = _tallies(data, by).reindex(table.index).join(table)
     else:
         table.insert(0, skill, pd.Series(np.tanh(parts[0].departures()[1]), names))
     if len(usual := list(table.index[table["p_adjusted"] > 0.05])) > 2:  # these are measured against one another
@@ -182,7 +182,7 @@ def _notes(table: pd.DataFrame, by: str, skill: str) -> tuple[str, ...]:
         most = table["set_aside"].idxmax()
         notes.append(
             f"Trials set aside, such as those with no response, are not tested. {listed([most])} has the most: "
-            f"{table['set_aside'][most]:.0%}."
+            f"{table['set_aside'].max():.0%}."
         )
     if len(table) < _FEW:
         notes.append(f"So few {by}s show only a gross outlier. `differences` tests one against the noise alone.")

@@ -42,7 +42,8 @@ def solve_strengths(table: sparse.csr_array, anchors: Floats | None = None) -> S
         anchored = reaching(graph, correct > 0)
         groups[anchored], held[anchored] = -1, anchors[anchored]
         log_strength[anchored] = np.log(anchors[anchored] / (correct[anchored] + 0.5))
-    starts, columns = table.indptr.astype(np.int64), table.indices.astype(np.int32, copy=False)
+    # Unsigned, since Numba would check every signed index for counting from the end.
+    starts, columns = table.indptr.astype(np.uint64), table.indices.astype(np.int32, copy=False).view(np.uint32)
     steps, violation = _newton(
         starts, columns, counts, groups, correct, held, log_strength, np.empty(table.nnz), np.empty((8, size))
     )
