@@ -51,9 +51,9 @@ def read_columns(
                 found[column] |= dict.fromkeys(name for _, names in parsed[column] for name in names)
                 if what:
                     limits.require_at_most(len(found[column]), limits.CLASSES, what)
-    # Classes put in their final order here are not coded a second time.
-    orders = {j: sorted(found[j], key=natural_order) if wanted[j] else list(found[j]) for j in wanted}
-    return pd.DataFrame({j: _joined(parts[j], orders[j]) for j in wanted}, copy=False)
+        # Classes put in their final order here are not coded a second time.
+        orders = [sorted(found[j], key=natural_order) if wanted[j] else list(found[j]) for j in wanted]
+        return pd.DataFrame(dict(zip(wanted, pool.map(_joined, parts.values(), orders), strict=True)), copy=False)
 
 
 def _blocks(file: TextIO) -> Iterator[str]:

@@ -22,6 +22,7 @@ from similitude.io.workbook import Rounded, unique_names
 
 _PRINTERS = {".tex": latex, ".md": markdown, ".html": word_page}
 SUFFIXES = (".csv", ".tsv", ".xlsx", *_PRINTERS)
+_MOST_ROUNDED = 50_000  # cells; a format for each doubles the time, and nobody reads so many
 
 
 def write(tables: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame], path: PathName) -> None:
@@ -93,6 +94,9 @@ def _sheets(tables: Mapping[str, pd.DataFrame]) -> dict[str, Iterable[list[Any]]
 
 def _rounded_rows(table: pd.DataFrame) -> Iterator[list[Any]]:
     rows = table_rows(table)
+    if table.size > _MOST_ROUNDED:
+        yield from rows
+        return
     yield next(rows)
     for row, texts in zip(rows, formatted(table).to_numpy(), strict=True):
         for position, text in enumerate(texts, len(row) - len(texts)):

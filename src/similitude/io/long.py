@@ -32,6 +32,9 @@ def _without_remarks(
 ) -> tuple[Any, list[str]]:
     """Drop the rows that are no trial or pair: empty ones, repeated headers, units, comments, totals and footers."""
     one, other = (roles[role] for role in REQUIRED[family(kind)][:2])
+    signs = {"", header.cell(one) if header else ""}
+    if all(signs.isdisjoint(map(str.strip, frame[column].cat.categories)) for column in (one, other)):
+        return frame, []
     blank = {column: _among(frame[column], [""]) for column in used}
     junk = blank[one] & blank[other]
     if header:
