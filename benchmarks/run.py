@@ -27,7 +27,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 from harness import Task, Timed
 
-REPEAT_SECONDS = 2.0
+REPEAT_SECONDS = 6.0
 MOST_REPEATS = 30
 MEMORY_SECONDS = 0.25
 
