@@ -4,11 +4,11 @@ import sys
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from command_line import run
 from pytest import approx
 
 import similitude as sim
-from similitude.cli.main import COMMANDS, cli, complain
+from similitude.cli.main import COMMANDS, complain
 from similitude.cli.models import build_model
 
 SEGMENTS = "--example segments"
@@ -19,12 +19,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "heard.csv").write_text(",a,b,[red],d\na,90,30,10,2\nb,10,80,20,10\n[red],20,10,90,30\nd,1,20,10,80\n")
     return tmp_path
-
-
-def run(words, code=0):
-    result = CliRunner().invoke(cli, words, catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
 
 
 def as_json(words):

@@ -3,11 +3,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from command_line import run
 from matplotlib.image import imread
 
 import similitude as sim
-from similitude.cli.main import cli
 from similitude.core.summary import extreme_cells
 
 FIT = "--example digits --model all-or-none"
@@ -18,12 +17,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "100")
     return tmp_path
-
-
-def run(words, code=0):
-    result = CliRunner().invoke(cli, words, catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
 
 
 def test_a_table_is_written_as_the_json_that_is_printed(folder):

@@ -8,6 +8,7 @@ and its test is conditional on the pair totals.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -35,9 +36,7 @@ _MOST_FOR_MOMENTS = 1_000  # stimuli
 def against_saturated(fit: CountFit, run: Run) -> Test:
     """Test the fit against the saturated model."""
     if item_effect(fit.data) > 1:
-        alone = fit.model.reestimate(independent_trials(fit.data, run.child(2**31).rng()), fit, run.child(2**31))
-        test = against_saturated(alone, run)
-        return Test(test.p_value, f"{test.method}, on {alone.data.totals.sum():,} trials that hardly share items")
+        return on_independent_trials(fit, run, lambda alone, _: against_saturated(alone, run))
     deviance, df = fit.statistics.deviance, fit.statistics.df
     if deviance < 1e-6:
         return Test(1.0, "an exact fit")
@@ -51,6 +50,14 @@ def against_saturated(fit: CountFit, run: Run) -> Test:
     splits = PairSplits(fit.data.sparse)
     draw = partial(_conditional_deviance, fit, splits, splits.shares(splits.forward))
     return simulated_test(deviance, draw, run, "a bootstrap conditional on the pair totals")
+
+
+def on_independent_trials(fit: CountFit, run: Run, test: Callable[[CountFit, Run], Test]) -> Test:
+    """A test of the model refitted to trials that hardly share items. `test` also gets the run of that refit."""
+    apart = run.child(2**31)
+    alone = fit.model.reestimate(independent_trials(fit.data, apart.rng()), fit, apart)
+    found = test(alone, apart)
+    return Test(found.p_value, f"{found.method}, on {alone.data.totals.sum():,} trials that hardly share items")
 
 
 def is_plain_misfit(fit: CountFit) -> bool:

@@ -13,7 +13,7 @@ from scipy.special import chdtrc
 from similitude.core import goodness
 from similitude.core.count_fit import CountFit
 from similitude.core.fit import Fit
-from similitude.core.items import independent_trials, item_effect
+from similitude.core.items import item_effect
 from similitude.core.monte_carlo import Test, simulated_test
 from similitude.core.run import Run
 from similitude.core.sampling import chosen_unit
@@ -106,10 +106,9 @@ def _difference(smaller: CountFit, larger: CountFit) -> tuple[float, int]:
 
 def _over_trials(smaller: CountFit, larger: CountFit, run: Run) -> Test:
     if item_effect(smaller.data) > 1:
-        apart = run.child(2**31)
-        data = independent_trials(smaller.data, apart.rng())
-        test = _over_trials(smaller.model.reestimate(data, smaller, apart), larger.model.estimate(data, apart), run)
-        return Test(test.p_value, f"{test.method}, on {data.totals.sum():,} trials that hardly share items")
+        return goodness.on_independent_trials(
+            smaller, run, lambda alone, apart: _over_trials(alone, larger.model.estimate(alone.data, apart), run)
+        )
     (statistic, df), size = _difference(smaller, larger), len(smaller.data.labels)
     if larger.parameter_count >= size * (size - 1) and larger.deviance < 1e-6:
         return goodness.against_saturated(smaller, run)
